@@ -1,0 +1,37 @@
+/*
+ * acid_hive.c
+ *		Start-up.  Each part defines its own settings, shared memory, hooks and workers.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "common/catalog.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("acid_hive must be loaded through shared_preload_libraries"),
+			 errhint(
+				 "Add acid_hive to shared_preload_libraries in postgresql.conf and restart the server.")));
+
+	catalog_init();
+
+	/* locks and transactions */
+
+	/* tables */
+
+	/* maintenance */
+
+	MarkGUCPrefixReserved("acid_hive");
+}

@@ -1,0 +1,130 @@
+/*
+ * catalog.c
+ *		Access to the extension's own tables.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/dependency.h"
+#include "catalog/indexing.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "common/catalog.h"
+
+/* The schema comes and goes with the extension, so its invalidations cover both. */
+static bool schema_is_known = false;
+static uint64 schema_invalidations = 0;
+static Oid schema_oid = InvalidOid;
+static Oid extension_oid = InvalidOid;
+
+static void
+forget_schema(Datum arg, int cache_id, uint32 hash)
+{
+	schema_is_known = false;
+	schema_invalidations++;
+}
+
+void
+catalog_init(void)
+{
+	CacheRegisterSyscacheCallback(NAMESPACEOID, forget_schema, (Datum) 0);
+}
+
+static void
+find_schema(void)
+{
+	while (!schema_is_known)
+	{
+		uint64 invalidations = schema_invalidations;
+
+		schema_oid = get_namespace_oid("acid_hive", true);
+		extension_oid = OidIsValid(schema_oid) ? get_extension_oid("acid_hive", true) : InvalidOid;
+		schema_is_known = invalidations == schema_invalidations;
+	}
+}
+
+bool
+extension_is_installed(void)
+{
+	if (IsBinaryUpgrade || !OidIsValid(MyDatabaseId))
+		return false;
+	find_schema();
+	return OidIsValid(extension_oid) &&
+		   !(creating_extension && CurrentExtensionObject == extension_oid);
+}
+
+Oid
+catalog_relid(const char *name)
+{
+	Oid relid;
+
+	find_schema();
+	relid = OidIsValid(extension_oid) ? get_relname_relid(name, schema_oid) : InvalidOid;
+	if (!OidIsValid(relid))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("relation \"acid_hive.%s\" does not exist", name),
+						errhint("Run CREATE EXTENSION acid_hive in this database.")));
+	return relid;
+}
+
+Relation
+catalog_open(const char *name, LOCKMODE mode)
+{
+	return table_open(catalog_relid(name), mode);
+}
+
+void
+catalog_insert(Relation table, Datum *values, bool *nulls)
+{
+	HeapTuple tuple = heap_form_tuple(RelationGetDescr(table), values, nulls);
+
+	CatalogTupleInsert(table, tuple);
+	heap_freetuple(tuple);
+}
+
+static Oid
+extension_owner(void)
+{
+	HeapTuple tuple;
+	Oid owner;
+
+	find_schema();
+	tuple = SearchSysCache1(NAMESPACEOID, ObjectIdGetDatum(schema_oid));
+	if (!HeapTupleIsValid(tuple))
+		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+						errmsg("extension \"acid_hive\" does not exist in this database")));
+	owner = ((Form_pg_namespace) GETSTRUCT(tuple))->nspowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+void
+catalog_session_begin(CatalogSession *session)
+{
+	GetUserIdAndSecContext(&session->user, &session->security_context);
+	SetUserIdAndSecContext(extension_owner(), session->security_context |
+												  SECURITY_LOCAL_USERID_CHANGE |
+												  SECURITY_RESTRICTED_OPERATION);
+	session->guc_level = NewGUCNestLevel();
+	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	if (SPI_connect() != SPI_OK_CONNECT)
+		elog(ERROR, "could not connect to SPI");
+}
+
+void
+catalog_session_end(const CatalogSession *session)
+{
+	SPI_finish();
+	AtEOXact_GUC(false, session->guc_level);
+	SetUserIdAndSecContext(session->user, session->security_context);
+}

@@ -1,0 +1,38 @@
+/*
+ * catalog.h
+ *		Access to the extension's own tables, which C code finds by OID and never by search_path.
+ */
+#ifndef ACID_HIVE_CATALOG_H
+#define ACID_HIVE_CATALOG_H
+
+#include "executor/spi.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
+
+extern void catalog_init(void);
+
+/* Is the extension created, completely, in this database?  Cached; needs a transaction. */
+extern bool extension_is_installed(void);
+
+/* A table, index or sequence of schema acid_hive.  An error if it is missing. */
+extern Oid catalog_relid(const char *name);
+extern Relation catalog_open(const char *name, LOCKMODE mode);
+
+/* Adds a row and its index entries, with no executor and so no triggers or checks. */
+extern void catalog_insert(Relation table, Datum *values, bool *nulls);
+
+/*
+ * Between these two calls SPI is connected, the user is the extension's owner and search_path
+ * is "pg_catalog, pg_temp".  An error needs no cleanup.  Run no code of a user's in between.
+ */
+typedef struct CatalogSession
+{
+	Oid user;
+	int security_context;
+	int guc_level;
+} CatalogSession;
+
+extern void catalog_session_begin(CatalogSession *session);
+extern void catalog_session_end(const CatalogSession *session);
+
+#endif

@@ -1,0 +1,55 @@
+/*
+ * compat.h
+ *		The differences between PostgreSQL 15 and 18, presented as the newest API.
+ */
+#ifndef ACID_HIVE_COMPAT_H
+#define ACID_HIVE_COMPAT_H
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_namespace.h"
+#include "storage/proc.h"
+#include "utils/acl.h"
+#include "utils/wait_event.h"
+
+/* Since 16 */
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#else
+#define RelFileLocator RelFileNode
+#define relation_set_new_filelocator relation_set_new_filenode
+
+typedef bool TU_UpdateIndexes;
+#define TU_None false
+
+static inline bool
+object_ownercheck(Oid classid, Oid objectid, Oid roleid)
+{
+	if (classid == NamespaceRelationId)
+		return pg_namespace_ownercheck(objectid, roleid);
+	if (classid == DatabaseRelationId)
+		return pg_database_ownercheck(objectid, roleid);
+	Assert(classid == RelationRelationId);
+	return pg_class_ownercheck(objectid, roleid);
+}
+#endif
+
+/* Since 17 */
+#if PG_VERSION_NUM < 170000
+#define MyProcNumber (MyProc->pgprocno)
+#endif
+
+/* A wait event with a name where the server has them.  *cache starts as 0. */
+static inline uint32
+named_wait_event(uint32 *cache, const char *name)
+{
+#if PG_VERSION_NUM >= 170000
+	if (*cache == 0)
+		*cache = WaitEventExtensionNew(name);
+#else
+	*cache = PG_WAIT_EXTENSION;
+#endif
+	return *cache;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * target.h
+ *		What one component of a lock request asks for.
+ */
+#ifndef ACID_HIVE_LOCK_TARGET_H
+#define ACID_HIVE_LOCK_TARGET_H
+
+/* Weakest first.  The ledger stores the numbers of both enums. */
+typedef enum HiveLockType
+{
+	HIVE_SHARED_READ,
+	HIVE_SHARED_WRITE,
+	HIVE_EXCL_WRITE,
+	HIVE_EXCLUSIVE
+} HiveLockType;
+
+typedef enum HiveOperation
+{
+	HIVE_OP_NO_TXN,
+	HIVE_OP_SELECT,
+	HIVE_OP_INSERT,
+	HIVE_OP_UPDATE,
+	HIVE_OP_DELETE
+} HiveOperation;
+
+#define MAX_LOCK_NAME_BYTES 1024
+
+/* Names are as the user spelled them; the lock manager folds them. */
+typedef struct LockTarget
+{
+	HiveLockType type;
+	HiveOperation operation;
+	const char *db;
+	const char *table;	   /* NULL for the whole database */
+	const char *partition; /* NULL for the whole table */
+} LockTarget;
+
+#endif
