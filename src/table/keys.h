@@ -1,0 +1,38 @@
+/*
+ * keys.h
+ *		The partition and the bucket to which a row belongs.
+ *
+ * A partition's name is Hive's, "k1=v1/k2=v2", escaped, and the same under any settings.  It gives
+ * back the values exactly.  An unpartitioned table has one partition, named "".
+ */
+#ifndef ACID_HIVE_TABLE_KEYS_H
+#define ACID_HIVE_TABLE_KEYS_H
+
+#include "access/tupdesc.h"
+#include "lib/stringinfo.h"
+
+#include "table/options.h"
+
+extern bool type_can_partition(Oid typid);
+extern bool type_can_bucket(Oid typid);
+
+/* "values" and "nulls" are those of a whole row, here and below. */
+extern void append_partition_name(StringInfo name, TupleDesc desc, const KeyColumns *key,
+								  const Datum *values, const bool *nulls);
+
+/* Sets the key's columns alone, in the current memory context. */
+extern void partition_values(const char *name, TupleDesc desc, const KeyColumns *key, Datum *values,
+							 bool *nulls);
+
+/*
+ * Our name for what a user typed, such as "Day=2024-1-5": values go through their types' input.
+ * It may give only the first columns; *columns says how many.  Raises 22023 if malformed.
+ */
+extern char *canonical_partition_name(const char *typed, TupleDesc desc, const KeyColumns *key,
+									  int *columns);
+
+/* Asked for every row written. */
+extern int bucket_of_row(TupleDesc desc, const TableOptions *options, const Datum *values,
+						 const bool *nulls);
+
+#endif

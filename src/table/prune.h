@@ -1,0 +1,27 @@
+/*
+ * prune.h
+ *		Decides from a scan's conditions which partitions it can leave out.  Scans and statement
+ *		locks share it.
+ */
+#ifndef ACID_HIVE_TABLE_PRUNE_H
+#define ACID_HIVE_TABLE_PRUNE_H
+
+#include "nodes/execnodes.h"
+
+#include "table/options.h"
+
+/*
+ * Those of a scan's ANDed expressions that can be tried on a partition's values alone, without
+ * leaking them or failing where the scan would not.  Only a running plan has its PARAM_EXECs.
+ */
+extern List *partition_clauses(List *clauses, Index varno, const KeyColumns *key,
+							   bool allow_exec_params);
+
+typedef struct PartitionFilter PartitionFilter;
+
+/* "parent" may be NULL.  "econtext" supplies parameters, which are read anew on every call. */
+extern PartitionFilter *partition_filter_create(Relation rel, const KeyColumns *key, List *clauses,
+												PlanState *parent, ExprContext *econtext);
+extern bool partition_filter_accepts(PartitionFilter *filter, const char *partition);
+
+#endif
