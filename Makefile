@@ -1,31 +1,92 @@
+# An ordinary PGXS build.  The targets for developers (demo, shell, test, lint and so on) are in
+# test/tools/develop.mk; they run this file again from a directory under build/.
+
+top := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+tree = $(sort $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,$(1)))))
+
 EXTENSION = acid_hive
 MODULE_big = acid_hive
 EXTVERSION = 1.0
 
-PROTO_C = $(patsubst %.proto,%.pb-c.c,$(wildcard src/orc/*.proto))
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c) $(PROTO_C)))
+SOURCES := $(filter-out %.pb-c.c,$(call tree,src/*.c src/*/*.c))
+PROTO_C := $(patsubst %.proto,%.pb-c.c,$(call tree,src/orc/*.proto))
+OBJS = $(SOURCES:.c=.o) $(PROTO_C:.c=.o)
 DATA_built = acid_hive--$(EXTVERSION).sql
-EXTRA_CLEAN = $(PROTO_C) $(PROTO_C:.c=.h)
+EXTRA_CLEAN = $(PROTO_C) $(PROTO_C:.c=.h) $(OBJS:.o=.d)
 
-PG_CPPFLAGS = -Isrc
+REGRESS = $(basename $(notdir $(call tree,sql/*.sql)))
+REGRESS_OPTS = --load-extension=acid_hive --encoding=UTF8
+ISOLATION = $(basename $(notdir $(call tree,test/isolation/specs/*.spec)))
+ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(top)/test/isolation
+
+PG_CPPFLAGS = -Isrc -I$(top)/src
 # PostgreSQL 16 hides an extension's symbols by default; do the same on 15.
 PG_CFLAGS = -fvisibility=hidden
-SHLIB_LINK = -lprotobuf-c -ldeflate -lzstd -llz4 -lsnappy
+SHLIB_LINK = -lprotobuf-c -ldeflate -lzstd -llz4 -lsnappy -lm
+
+# Each library's header, and the Debian package that has it.
+LIBRARIES = protobuf-c/protobuf-c.h:libprotobuf-c-dev libdeflate.h:libdeflate-dev \
+	zstd.h:libzstd-dev lz4.h:liblz4-dev snappy-c.h:libsnappy-dev
 
 PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs 2>/dev/null)
+
+ifeq ($(wildcard $(PGXS)),)
+
+all install installcheck:
+	@echo 'PostgreSQL was not found through "$(PG_CONFIG)".' >&2
+	@echo 'Set PG_CONFIG or, on Debian and Ubuntu, run "make packages".' >&2
+	@exit 1
+
+else
+
 override with_llvm = no
-override autodepend = yes
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+override autodepend = no
 include $(PGXS)
+
+# A build in another directory must not pick up what a build in the source tree left there.
+override VPATH =
+vpath %.control $(top)
+
+# A binary distribution may name a compiler that only its own build machine had.
+ifeq ($(shell command -v $(firstword $(CC))),)
+CC = cc
+endif
 
 ifeq ($(MAJORVERSION),15)
 override CPPFLAGS += -DPGDLLEXPORT='__attribute__((visibility("default")))'
 endif
 
-$(DATA_built): $(sort $(wildcard sql/install/*.sql))
-	cat $^ >$@
+# The directory is a prerequisite so that removing a part rebuilds the script.
+$(DATA_built): $(addprefix $(top)/,$(call tree,sql/install/*.sql) sql/install)
+	cat $(filter %.sql,$^) >$@
 
-%.pb-c.c %.pb-c.h: %.proto
-	protoc-c --proto_path=$(<D) --c_out=$(<D) $<
+%.pb-c.c %.pb-c.h: $(top)/%.proto | prerequisites
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(OBJS): | $(PROTO_C)
+$(SOURCES:.c=.o): %.o: $(top)/%.c $(top)/Makefile | prerequisites $(PROTO_C)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(OBJS:.o=.d)
+
+.PHONY: prerequisites
+prerequisites:
+	@test $(MAJORVERSION) -ge 15 || \
+		{ echo 'acid_hive needs PostgreSQL 15 or later, but "$(PG_CONFIG)" is $(VERSION).' >&2; exit 1; }
+	@missing=; \
+	for need in pg_config.h:postgresql-server-dev-$(MAJORVERSION) $(LIBRARIES); do \
+		$(CC) $(CPPFLAGS) -E -include "$${need%:*}" -x c /dev/null >/dev/null 2>&1 || \
+			{ echo "The header $${need%:*} is missing." >&2; missing="$$missing $${need#*:}"; }; \
+	done; \
+	command -v protoc-c >/dev/null || \
+		{ echo 'The program protoc-c is missing.' >&2; missing="$$missing protobuf-c-compiler"; }; \
+	test -z "$$missing" || \
+		{ echo "On Debian and Ubuntu, run: sudo apt-get install$$missing" >&2; exit 1; }
+
+endif
+
+ifeq ($(top),.)
+include test/tools/develop.mk
+endif

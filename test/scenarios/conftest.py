@@ -1,0 +1,94 @@
+"""Servers and databases for scenarios.  A crash that a test did not ask for fails that test."""
+
+import itertools
+from contextlib import ExitStack
+
+import pytest
+from psycopg import sql
+
+from cluster import Cluster
+from installation import SHARED, Installation
+
+database_numbers = itertools.count(1)
+watched_logs = pytest.StashKey()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed:
+        for cluster, since in item.stash.get(watched_logs, []):
+            if cluster.log_path.exists():
+                report.sections.append((f"server log {cluster.port}", cluster.log(since)[-6000:]))
+
+
+def watch_log(request, cluster):
+    since = cluster.log_position()
+    request.node.stash.setdefault(watched_logs, []).append((cluster, since))
+    return since
+
+
+def fail_on_crashes(crashes):
+    if crashes:
+        pytest.fail("\n".join(["a server process crashed:", *crashes]), pytrace=False)
+
+
+@pytest.fixture(scope="session")
+def installation():
+    return Installation("test").prepare()
+
+
+@pytest.fixture(scope="session")
+def server(installation):
+    """The server that tests share.  Use make_cluster to stop, kill or configure one."""
+    with Cluster(installation) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def db(request, server):
+    """A fresh database with the extension, on the shared server."""
+    since = watch_log(request, server)
+    database = server.create_database(f"test_{next(database_numbers)}")
+    yield database
+    if not server.crashes(since):
+        with server.connect() as admin:
+            name = sql.Identifier(database.name)
+            admin.execute(sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(name))
+    server.close_connections()
+    if crashes := server.crashes(since):
+        server.restart(mode="immediate")
+        fail_on_crashes(crashes)
+
+
+@pytest.fixture
+def conn(db):
+    """A connection to db."""
+    return db.connect()
+
+
+@pytest.fixture
+def make_cluster(request, installation):
+    """make_cluster(settings) starts a private server; its database postgres has the extension."""
+    clusters = []
+    with ExitStack() as stack:
+
+        def make(settings=None, extension=True):
+            cluster = stack.enter_context(Cluster(installation, settings))
+            clusters.append(cluster)
+            watch_log(request, cluster)
+            if extension:
+                with cluster.connect() as connection:
+                    connection.execute("CREATE EXTENSION acid_hive")
+            return cluster
+
+        yield make
+        fail_on_crashes([line for cluster in clusters for line in cluster.crashes()])
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The directory of test data that is kept beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
