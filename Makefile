@@ -21,7 +21,8 @@ ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(top)/test/isolation
 
 PG_CPPFLAGS = -Isrc -I$(top)/src
 # PostgreSQL 16 hides an extension's symbols by default; do the same on 15.
-PG_CFLAGS = -fvisibility=hidden
+PG_CFLAGS = -fvisibility=hidden -ffunction-sections -fdata-sections
+PG_LDFLAGS = -Wl,--gc-sections
 SHLIB_LINK = -lprotobuf-c -ldeflate -lzstd -llz4 -lsnappy -lm
 
 # Each library's header, and the Debian package that has it.
@@ -48,9 +49,10 @@ include $(PGXS)
 override VPATH =
 vpath %.control $(top)
 
-# A binary distribution may name a compiler that only its own build machine had.
+# A binary distribution may name a compiler that only its own build machine had, and ours may be older.
 ifeq ($(shell command -v $(firstword $(CC))),)
 CC = cc
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 endif
 
 ifeq ($(MAJORVERSION),15)
