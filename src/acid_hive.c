@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "common/agenda.h"
 #include "common/catalog.h"
 
 PG_MODULE_MAGIC;
@@ -26,6 +27,7 @@ _PG_init(void)
 				 "Add acid_hive to shared_preload_libraries in postgresql.conf and restart the server.")));
 
 	catalog_init();
+	agenda_init();
 
 	/* locks and transactions */
 

@@ -13,7 +13,12 @@ typedef enum Duty
 	DUTY_REAP
 } Duty;
 
-/* Both of these are cheap and never fail, so commit and abort callbacks may call them. */
+#define DUTY_COUNT (DUTY_REAP + 1)
+
+/*
+ * All of these are cheap and never fail, so commit and abort callbacks may call them.  The worker
+ * may start at once: call them when the work is visible, which pre-commit is too early for.
+ */
 
 /* Asks for the duty as soon as possible. */
 extern void wake_worker(Duty duty);
@@ -23,5 +28,8 @@ extern void schedule_worker(Duty duty);
 
 /* Notes a commit that added this many directories and bytes to a table, for the initiator. */
 extern void note_table_written(Oid relid, int directories, int64 bytes);
+
+/* Has the initiator look at a table: as soon as possible, or at its next write or interval. */
+extern void reconsider_table(Oid relid, bool urgently);
 
 #endif
