@@ -21,6 +21,7 @@ ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(top)/test/isolation
 
 PG_CPPFLAGS = -Isrc -I$(top)/src
 # PostgreSQL 16 hides an extension's symbols by default; do the same on 15.
+# What is then neither exported nor used is left out of the library.
 PG_CFLAGS = -fvisibility=hidden -ffunction-sections -fdata-sections
 PG_LDFLAGS = -Wl,--gc-sections
 SHLIB_LINK = -lprotobuf-c -ldeflate -lzstd -llz4 -lsnappy -lm
@@ -49,10 +50,11 @@ include $(PGXS)
 override VPATH =
 vpath %.control $(top)
 
-# A binary distribution may name a compiler that only its own build machine had, and ours may be older.
+# conda's PostgreSQL names the toolchain that built it.  Where that is absent, make do with ours.
 ifeq ($(shell command -v $(firstword $(CC))),)
 CC = cc
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+override CPPFLAGS += -idirafter $(top)/test/tools/include
 endif
 
 ifeq ($(MAJORVERSION),15)

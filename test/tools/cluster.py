@@ -11,17 +11,16 @@ import signal
 import socket
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import psycopg
 from psycopg import sql
-from psycopg.rows import TupleRow
 
+from clients import Connection, wait_until
 from installation import (
     SUPERUSER,
     HarnessError,
@@ -31,7 +30,6 @@ from installation import (
     scratch_directory,
 )
 
-T = TypeVar("T")
 Settings = Mapping[str, object]
 
 CRASH = re.compile(
@@ -42,18 +40,6 @@ SHUTDOWN_SIGNALS = {"smart": signal.SIGTERM, "fast": signal.SIGINT, "immediate":
 
 # The kernel signals a child when the *thread* that started it ends, so one thread starts them all.
 _launcher = ThreadPoolExecutor(max_workers=1)
-
-
-def wait_until(condition: Callable[[], T], what: str = "a condition", timeout: float = 60) -> T:
-    """Poll until the condition gives something true, and return that."""
-    deadline = time.monotonic() + timeout
-    pause = 0.005
-    while not (result := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(pause)
-        pause = min(pause * 1.5, 0.1)
-    return result
 
 
 def exit_on_signals() -> None:
@@ -82,31 +68,6 @@ def _living_processes() -> dict[int, int]:
 def _quote_setting(value: object) -> str:
     text = ("on" if value else "off") if isinstance(value, bool) else str(value)
     return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
-
-
-class Connection(psycopg.Connection[TupleRow]):
-    """A psycopg connection with shorthands for reading results."""
-
-    def rows(self, query: Any, parameters: Any = None) -> list[TupleRow]:
-        return self.execute(query, parameters).fetchall()
-
-    def row(self, query: Any, parameters: Any = None) -> TupleRow:
-        """The only row."""
-        (row,) = self.rows(query, parameters)
-        return row
-
-    def value(self, query: Any, parameters: Any = None) -> Any:
-        """The only column of the only row."""
-        (value,) = self.row(query, parameters)
-        return value
-
-    def column(self, query: Any, parameters: Any = None) -> list[Any]:
-        """The only column."""
-        return [value for (value,) in self.rows(query, parameters)]
-
-    @property
-    def pid(self) -> int:
-        return self.info.backend_pid
 
 
 class Cluster:
@@ -203,6 +164,10 @@ class Cluster:
             raise HarnessError("the server is not running")
         return self._postmaster.pid
 
+    def children(self) -> set[int]:
+        """The ids of the server's other processes."""
+        return {pid for pid, parent in _living_processes().items() if parent == self.pid}
+
     def start(self) -> "Cluster":
         if self.running:
             raise HarnessError("the server is already running")
@@ -251,7 +216,7 @@ class Cluster:
         # Stopped, it can neither start another child nor react to the death of one.
         self._postmaster.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        children = {pid for pid, parent in _living_processes().items() if parent == self.pid}
+        children = self.children()
         for child in children:
             os.kill(child, signal.SIGKILL)
         self._postmaster.kill()
@@ -263,7 +228,7 @@ class Cluster:
 
     def kill_backend(self, pid: int) -> None:
         """kill -9 one process of this server, and wait until the server has recovered."""
-        if _living_processes().get(pid) != self.pid:
+        if pid not in self.children():
             raise HarnessError(f"process {pid} does not belong to this server")
         position = self.log_position()
         os.kill(pid, signal.SIGKILL)
@@ -315,8 +280,8 @@ class Cluster:
 
     def connect(self, dbname: str = "postgres", **options: Any) -> Connection:
         """A connection in autocommit mode.  The options are psycopg's, such as user."""
-        defaults = self._address() | {"autocommit": True, "prepare_threshold": None}
-        connection = Connection.connect(dbname=dbname, **(defaults | options))
+        options = {**self._address(), "autocommit": True, "prepare_threshold": None, **options}
+        connection = cast(Connection, Connection.connect(dbname=dbname, **options))
         self._connections = [each for each in self._connections if not each.closed] + [connection]
         return connection
 

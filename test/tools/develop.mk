@@ -2,24 +2,53 @@
 # beforehand, and none writes to its installation or to an existing cluster.
 
 # Debian's modules belong to Debian's interpreter, which need not be the first on PATH.
-PYTHON3 ?= $(firstword $(wildcard /usr/bin/python3) $(if $(wildcard /etc/debian_version),/usr/bin/python3) python3)
+SYSTEM_PYTHON = $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
+PYTHON3 ?= $(SYSTEM_PYTHON)
 SUITES = unit regress pgtap isolation tap scenarios
+VENV = build/venv
 
 export PG_CONFIG
 
-.PHONY: packages shell test $(SUITES:%=test-%) clean clean-builds
+.PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz lint format venv
+.PHONY: clean clean-builds
 
 packages:
-	@test/tools/install-packages build test
+	@test/tools/install-packages build
+
+demo: packages
+	@PYTHONPATH=test/tools $(PYTHON3) examples/demo.py
+
+demo-large: packages
+	@PYTHONPATH=test/tools $(PYTHON3) examples/demo_large.py $(ROWS)
 
 shell: packages
 	@$(PYTHON3) test/tools/with_server.py psql
 
-test: packages
+test:
+	@test/tools/install-packages build test
 	@$(PYTHON3) test/tools/run_tests.py
 
-$(SUITES:%=test-%): test-%: packages
+$(SUITES:%=test-%): test-%:
+	@test/tools/install-packages build test
 	@$(PYTHON3) test/tools/run_tests.py $* $(T)
+
+fuzz:
+	@test/tools/install-packages build fuzz
+	@$(PYTHON3) test/tools/run_tests.py fuzz $(T)
+
+lint: venv
+	@PATH="$(CURDIR)/$(VENV)/bin:$$PATH" test/tools/lint $(T)
+
+format: venv
+	@PATH="$(CURDIR)/$(VENV)/bin:$$PATH" test/tools/lint --fix $(T)
+
+# The tools that Debian does not package, on top of the modules that it does.
+venv:
+	@test/tools/install-packages build lint
+	@cmp -s .ci/requirements.txt $(VENV)/requirements.txt || { \
+		$(SYSTEM_PYTHON) -m venv --clear --system-site-packages $(VENV) && \
+		$(VENV)/bin/pip install --quiet --requirement .ci/requirements.txt && \
+		cp .ci/requirements.txt $(VENV); }
 
 clean: clean-builds
 clean-builds:

@@ -194,7 +194,7 @@ class Installation:
         bindir, libdir, sharedir = (Path(pg_config(d)) for d in ("bindir", "pkglibdir", "sharedir"))
         if not (bindir / "postgres").exists():
             raise HarnessError(f"there is no PostgreSQL server in {bindir}")
-        watched = [bindir / "postgres", libdir, sharedir / "extension"]
+        watched = [bindir / "postgres", libdir, sharedir / "extension", Path(__file__)]
         wanted = "".join(f"{path} {path.stat().st_mtime_ns}\n" for path in watched)
         stamp = self.prefix / "origin"
         if stamp.exists() and stamp.read_text() == wanted:
@@ -207,6 +207,7 @@ class Installation:
             # These look for the installation, or for the server, beside their own file.
             for program in ("postgres", "initdb", "pg_ctl", "pg_config", "pg_rewind", "pg_upgrade"):
                 shutil.copy(bindir / program, self.bindir)
+            self._repoint_if_not_relocatable()
             _link_entries(bindir, self.bindir)
             _link_entries(sharedir / "extension", self.extension_dir)
             _link_entries(sharedir, self._relocated("sharedir"))
@@ -217,6 +218,21 @@ class Installation:
         finally:
             os.umask(umask)
         stamp.write_text(wanted)
+
+    def _repoint_if_not_relocatable(self) -> None:
+        """conda's programs keep to their compiled-in paths, but leave room for longer ones."""
+        found = subprocess.check_output([self.bindir / "pg_config", "--pkglibdir"], text=True)
+        if Path(found.strip()) == self._relocated("pkglibdir"):
+            return
+        for program in (self.bindir / "postgres", self.bindir / "pg_config"):
+            image = program.read_bytes()
+            for option in ("pkglibdir", "sharedir"):
+                new = bytes(self._relocated(option)) + b"\0"
+                old = os.fsencode(pg_config(option)).ljust(len(new), b"\0")
+                if old not in image:
+                    raise HarnessError(f"cannot relocate the PostgreSQL in {pg_config('bindir')}")
+                image = image.replace(old, new)
+            program.write_bytes(image)
 
     def _borrow_pgtap(self) -> None:
         """pgTAP is plain SQL, so the copy packaged for another major version will do."""

@@ -42,7 +42,7 @@ def run_suites(suites: list[str], names: list[str]) -> list[Outcome]:
     jobs = [job for suite in suites for job in SUITES[suite](names)]
     if not jobs:
         raise HarnessError("there are no such tests")
-    if suites != ["unit"]:
+    if not set(suites) <= {"unit", "fuzz"}:
         Installation("test").prepare()
     pool = ThreadPoolExecutor(int(os.environ.get("JOBS", min(CORES, 4))))
     try:
@@ -53,11 +53,12 @@ def run_suites(suites: list[str], names: list[str]) -> list[Outcome]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=SUITES, help="all, if none is given")
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="all but fuzz, if none is given")
     parser.add_argument("names", nargs="*", help="tests of that suite")
     arguments = parser.parse_args()
+    suites = [arguments.suite] if arguments.suite else [name for name in SUITES if name != "fuzz"]
     try:
-        outcomes = run_suites([arguments.suite] if arguments.suite else [*SUITES], arguments.names)
+        outcomes = run_suites(suites, arguments.names)
     except HarnessError as error:
         print(error)
         outcomes = [Outcome(failed=1)]

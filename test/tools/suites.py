@@ -23,6 +23,7 @@ from installation import (
     clean_environment,
     give_to_server_user,
     pg_config,
+    run_checked,
     scratch_directory,
 )
 
@@ -45,10 +46,14 @@ class Outcome:
         self.output += f"{reason}\n"
 
     def run(
-        self, command: Sequence[str | Path], environment: Mapping[str, str], cwd: Path = ROOT
+        self,
+        command: Sequence[str | Path],
+        environment: Mapping[str, str],
+        cwd: Path = ROOT,
+        seconds: int = TIMEOUT_SECONDS,
     ) -> tuple[int, str]:
         done = subprocess.run(
-            ["timeout", "--foreground", "--verbose", "-k10", str(TIMEOUT_SECONDS), *command],
+            ["timeout", "--foreground", "--verbose", "-k10", str(seconds), *command],
             cwd=cwd,
             env=environment,
             stdin=subprocess.DEVNULL,
@@ -70,7 +75,7 @@ class Outcome:
             self.output += f"exit status {status} after {passed} tests\n"
 
     def count_tap(self, status: int, text: str) -> None:
-        results = re.findall(r"^(?:not )?ok\b.*|^1\.\.0 # .*", text, re.MULTILINE)
+        results = re.findall(r"^(?:not )?ok \d.*|^1\.\.0 # .*", text, re.MULTILINE)
         skips = [line for line in results if re.search(r"# (skip|todo)", line, re.IGNORECASE)]
         ran = [line for line in results if line not in skips]
         failed = sum(line.startswith("not") for line in ran)
@@ -122,16 +127,17 @@ def _server(outcome: Outcome, results: Path, settings: Settings | None = None) -
                 outcome.output += f"results and server log: {results.relative_to(ROOT)}\n"
 
 
+def _build_standalone(kind: str, sources: list[Path]) -> list[Path]:
+    programs = [(BUILD / kind / source.stem).relative_to(ROOT) for source in sources]
+    makefile = "test/tools/standalone.mk"
+    run_checked("make", "-s", f"-j{CORES}", "-f", makefile, f"KIND={kind}", *programs)
+    return programs
+
+
 def _run_unit(sources: list[Path], outcome: Outcome) -> None:
-    programs = [(BUILD / "unit" / source.stem).relative_to(ROOT) for source in sources]
-    make = ["make", "-s", f"-j{CORES}", "-f", "test/tools/standalone.mk", "KIND=unit"]
-    if outcome.run([*make, *programs], clean_environment())[0] != 0:
-        raise HarnessError("the unit tests did not build")
-    for program in programs:
+    for program in _build_standalone("unit", sources):
         environment = clean_environment() | {"CMOCKA_MESSAGE_OUTPUT": "TAP"}
-        status, text = outcome.run([program], environment)
-        # cmocka also sums up each group in a line that looks like a test's.
-        outcome.count_tap(status, re.sub(r"(?m)^(not )?ok - .*", "", text))
+        outcome.count_tap(*outcome.run([program], environment))
 
 
 def unit(names: Sequence[str]) -> list[Job]:
@@ -248,4 +254,28 @@ def scenarios(names: Sequence[str]) -> list[Job]:
     return jobs
 
 
-SUITES = {suite.__name__: suite for suite in (unit, regress, isolation, pgtap, tap, scenarios)}
+def _run_fuzzer(program: Path, outcome: Outcome) -> None:
+    seconds = int(os.environ.get("FUZZ_SECONDS", "20"))
+    corpus = BUILD / "fuzz/corpus" / program.name
+    corpus.mkdir(parents=True, exist_ok=True)
+    command: list[str | Path] = [
+        program,
+        f"-seed={os.environ.get('FUZZ_SEED', '1')}",
+        f"-max_total_time={seconds}",
+        "-timeout=25",
+        "-verbosity=0",
+        "-print_final_stats=1",
+        f"-artifact_prefix={program}-",
+        corpus,
+    ]
+    status, text = outcome.run(command, clean_environment(), seconds=seconds + TIMEOUT_SECONDS)
+    ran = status == 0 and "stat::number_of_executed_units" in text
+    outcome.count(status, int(ran), int(not ran))
+
+
+def fuzz(names: Sequence[str]) -> list[Job]:
+    programs = _build_standalone("fuzz", _select("test/fuzz/fuzz_*.c", names))
+    return [Job(program.name, partial(_run_fuzzer, program)) for program in programs]
+
+
+SUITES = {each.__name__: each for each in (unit, regress, isolation, pgtap, tap, scenarios, fuzz)}
