@@ -11,6 +11,7 @@
 #define ACID_NAME_SIZE 96
 #define ACID_VERSION_FILE "_orc_acid_version"
 #define ACID_METADATA_FILE "_metadata_acid"
+#define FLUSH_LENGTH_SUFFIX "_flush_length"
 #define NO_STATEMENT (-1)
 
 typedef enum DirectoryKind
@@ -32,6 +33,12 @@ typedef struct AcidDirectory
 extern void format_directory_name(const AcidDirectory *directory, char name[ACID_NAME_SIZE]);
 extern bool parse_directory_name(const char *name, AcidDirectory *directory);
 extern void format_bucket_name(int bucket, char name[ACID_NAME_SIZE]);
+/* bucket_00003, or Hive 4's bucket_00003_0, whose attempt is otherwise -1. */
+extern bool parse_bucket_name(const char *name, int *bucket, int *attempt);
+/* 000003_0 or 000003_0_copy_1: the plain file of a bucket. */
+extern bool parse_original_name(const char *name, int *bucket);
+/* Does every engine pass over this file or directory? */
+extern bool is_hidden_name(const char *name);
 /* "base", "delta" or "delete_delta" */
 extern const char *directory_kind_name(DirectoryKind kind);
 

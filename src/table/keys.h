@@ -3,7 +3,9 @@
  *		The partition and the bucket to which a row belongs.
  *
  * A partition's name is Hive's, "k1=v1/k2=v2", escaped, and the same under any settings.  It gives
- * back the values exactly.  An unpartitioned table has one partition, named "".
+ * back the values exactly, so equal values that print differently, such as 1.5 and 1.50, have
+ * different partitions.  It is in the database's encoding.  An unpartitioned table has one
+ * partition, named "".
  */
 #ifndef ACID_HIVE_TABLE_KEYS_H
 #define ACID_HIVE_TABLE_KEYS_H
@@ -12,6 +14,8 @@
 #include "lib/stringinfo.h"
 
 #include "table/options.h"
+
+#define MAX_PARTITION_NAME_LENGTH 1024
 
 extern bool type_can_partition(Oid typid);
 extern bool type_can_bucket(Oid typid);
@@ -31,7 +35,11 @@ extern void partition_values(const char *name, TupleDesc desc, const KeyColumns 
 extern char *canonical_partition_name(const char *typed, TupleDesc desc, const KeyColumns *key,
 									  int *columns);
 
-/* Asked for every row written. */
+/*
+ * Asked for every row written.  The hash is of the stored value, so values that compare equal can
+ * lie in different buckets: 0 and -0, and text under a nondeterministic collation.  A constant
+ * must be of the column's own type, as int2, int4 and int8 hash differently.
+ */
 extern int bucket_of_row(TupleDesc desc, const TableOptions *options, const Datum *values,
 						 const bool *nulls);
 

@@ -1,0 +1,235 @@
+/*
+ * delete_set.c
+ *		The identities that delete events name, as a sorted array of words of 64 rows.
+ *
+ * Additions go to the end, or into the last word.  When the array is full it is sorted and its
+ * duplicates are merged, and it grows only if that frees less than half; so its size follows the
+ * number of distinct words, however the events arrive.
+ */
+#include "layout/delete_set.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_CAPACITY 16
+
+typedef struct WordKey
+{
+	int64_t write_id;
+	int64_t bucket_property;
+	int64_t number; /* row id / 64 */
+} WordKey;
+
+typedef struct Word
+{
+	WordKey key;
+	uint64_t bits;
+} Word;
+
+struct DeleteSet
+{
+	OrcEnv env;
+	Word *words;
+	size_t count;
+	size_t capacity;
+	bool sorted;
+};
+
+static inline WordKey
+key_of_row(const IdentityColumns *identities, uint32_t row)
+{
+	return (WordKey){identities->write_ids[row], identities->bucket_properties[row],
+					 identities->row_ids[row] >> 6};
+}
+
+static inline uint64_t
+bit_of_row(int64_t row_id)
+{
+	return UINT64_C(1) << (row_id & 63);
+}
+
+static inline bool
+keys_equal(const WordKey *a, const WordKey *b)
+{
+	return a->number == b->number && a->write_id == b->write_id &&
+		   a->bucket_property == b->bucket_property;
+}
+
+static inline bool
+key_precedes(const WordKey *a, const WordKey *b)
+{
+	if (a->write_id != b->write_id)
+		return a->write_id < b->write_id;
+	if (a->bucket_property != b->bucket_property)
+		return a->bucket_property < b->bucket_property;
+	return a->number < b->number;
+}
+
+static int
+compare_words(const void *a, const void *b)
+{
+	const WordKey *left = &((const Word *) a)->key;
+	const WordKey *right = &((const Word *) b)->key;
+
+	return key_precedes(left, right) ? -1 : !keys_equal(left, right);
+}
+
+DeleteSet *
+delete_set_create(const OrcEnv *env)
+{
+	DeleteSet *set = env->allocate(env->context, sizeof(DeleteSet));
+
+	*set = (DeleteSet){.env = *env, .capacity = FIRST_CAPACITY, .sorted = true};
+	set->words = env->allocate(env->context, FIRST_CAPACITY * sizeof(Word));
+	return set;
+}
+
+static void
+coalesce(DeleteSet *set)
+{
+	size_t last = 0;
+
+	if (set->sorted)
+		return;
+	set->env.check_interrupts(set->env.context);
+	qsort(set->words, set->count, sizeof(Word), compare_words);
+	for (size_t i = 1; i < set->count; i++)
+	{
+		if (keys_equal(&set->words[i].key, &set->words[last].key))
+			set->words[last].bits |= set->words[i].bits;
+		else
+			set->words[++last] = set->words[i];
+	}
+	set->count = last + 1;
+	set->sorted = true;
+}
+
+static void
+make_room(DeleteSet *set)
+{
+	Word *words;
+
+	coalesce(set);
+	if (set->count <= set->capacity / 2)
+		return;
+	words = set->env.allocate(set->env.context, 2 * set->capacity * sizeof(Word));
+	memcpy(words, set->words, set->count * sizeof(Word));
+	set->env.release(set->env.context, set->words);
+	set->words = words;
+	set->capacity *= 2;
+}
+
+void
+delete_set_add(DeleteSet *set, const IdentityColumns *identities, uint32_t count)
+{
+	for (uint32_t row = 0; row < count; row++)
+	{
+		Word word = {key_of_row(identities, row), bit_of_row(identities->row_ids[row])};
+
+		if (set->count > 0 && keys_equal(&set->words[set->count - 1].key, &word.key))
+		{
+			set->words[set->count - 1].bits |= word.bits;
+			continue;
+		}
+		if (set->count == set->capacity)
+			make_room(set);
+		if (set->count > 0 && !key_precedes(&set->words[set->count - 1].key, &word.key))
+			set->sorted = false;
+		set->words[set->count++] = word;
+	}
+}
+
+void
+delete_set_seal(DeleteSet *set)
+{
+	coalesce(set);
+}
+
+/* The first word from "low" on that does not precede the key, or set->count. */
+static size_t
+lower_bound(const DeleteSet *set, size_t low, const WordKey *key)
+{
+	size_t high = set->count;
+
+	while (low < high)
+	{
+		size_t middle = low + (high - low) / 2;
+
+		if (key_precedes(&set->words[middle].key, key))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* The same, for a word that is most likely one of the next two. */
+static inline size_t
+advance(const DeleteSet *set, size_t position, const WordKey *key)
+{
+	for (int step = 0; step < 2; step++, position++)
+		if (position == set->count || !key_precedes(&set->words[position].key, key))
+			return position;
+	return lower_bound(set, position, key);
+}
+
+static inline uint64_t
+bits_at(const DeleteSet *set, size_t position, const WordKey *key)
+{
+	if (position == set->count || !keys_equal(&set->words[position].key, key))
+		return 0;
+	return set->words[position].bits;
+}
+
+bool
+delete_set_touches(const DeleteSet *set, int64_t min_write_id, int64_t max_write_id)
+{
+	WordKey key = {min_write_id, INT64_MIN, INT64_MIN};
+	size_t position = lower_bound(set, 0, &key);
+
+	return position < set->count && set->words[position].key.write_id <= max_write_id;
+}
+
+bool
+delete_set_contains(const DeleteSet *set, const RowIdentity *identity)
+{
+	WordKey key = {identity->write_id, identity->bucket_property, identity->row_id >> 6};
+
+	return (bits_at(set, lower_bound(set, 0, &key), &key) & bit_of_row(identity->row_id)) != 0;
+}
+
+uint32_t
+delete_set_filter(const DeleteSet *set, const IdentityColumns *identities, uint16_t *rows,
+				  uint32_t count)
+{
+	WordKey current;
+	WordKey last;
+	size_t position;
+	uint64_t bits;
+	uint32_t kept = 0;
+
+	if (count == 0)
+		return 0;
+	current = key_of_row(identities, rows[0]);
+	last = key_of_row(identities, rows[count - 1]);
+	position = lower_bound(set, 0, &current);
+	if (position == set->count || key_precedes(&last, &set->words[position].key))
+		return count;
+
+	bits = bits_at(set, position, &current);
+	for (uint32_t i = 0; i < count; i++)
+	{
+		uint16_t row = rows[i];
+		WordKey key = key_of_row(identities, row);
+
+		if (!keys_equal(&key, &current))
+		{
+			current = key;
+			position = advance(set, position, &current);
+			bits = bits_at(set, position, &current);
+		}
+		rows[kept] = row;
+		kept += (bits & bit_of_row(identities->row_ids[row])) == 0;
+	}
+	return kept;
+}

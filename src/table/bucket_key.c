@@ -1,0 +1,104 @@
+/*
+ * bucket_key.c
+ *		The bucket to which a row belongs.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "common/compat.h"
+#include "layout/bucket_hash.h"
+#include "table/keys.h"
+#include "table/stored_text.h"
+#include "table/stored_time.h"
+
+/* The types whose hash Hive and Trino agree on, and uuid, which to them is a string. */
+bool
+type_can_bucket(Oid typid)
+{
+	switch (getBaseType(typid))
+	{
+		case BOOLOID:
+		case INT2OID:
+		case INT4OID:
+		case INT8OID:
+		case FLOAT4OID:
+		case FLOAT8OID:
+		case DATEOID:
+		case TEXTOID:
+		case VARCHAROID:
+		case UUIDOID:
+			return true;
+		default:
+			return false;
+	}
+}
+
+static uint32
+hash_text(Datum value)
+{
+	text *plain = DatumGetTextPP(value);
+	size_t length = VARSIZE_ANY_EXHDR(plain);
+	const char *stored = text_to_stored(VARDATA_ANY(plain), &length);
+	uint32 hash = bucket_hash_bytes(stored, length);
+
+	if (stored != VARDATA_ANY(plain))
+		pfree(unconstify(char *, stored));
+	if (PointerGetDatum(plain) != value)
+		pfree(plain);
+	return hash;
+}
+
+static uint32
+hash_value(Oid typid, Datum value)
+{
+	char uuid[UUID_TEXT_LENGTH];
+
+	switch (typid < FirstGenbkiObjectId ? typid : getBaseType(typid))
+	{
+		case BOOLOID:
+			return DatumGetBool(value);
+		case INT2OID:
+			return bucket_hash_int16(DatumGetInt16(value));
+		case INT4OID:
+			return bucket_hash_int32(DatumGetInt32(value));
+		case INT8OID:
+			return bucket_hash_int64(DatumGetInt64(value));
+		case FLOAT4OID:
+			return bucket_hash_float(DatumGetFloat4(value));
+		case FLOAT8OID:
+			return bucket_hash_double(DatumGetFloat8(value));
+		case DATEOID:
+			return bucket_hash_int32(date_to_stored(DatumGetDateADT(value)));
+		case TEXTOID:
+		case VARCHAROID:
+			return hash_text(value);
+		case UUIDOID:
+			uuid_to_stored(DatumGetUUIDP(value), uuid);
+			return bucket_hash_bytes(uuid, sizeof(uuid));
+		default:
+			ereport(ERROR,
+					(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					 errmsg("cannot cluster by a column of type %s", format_type_be(typid))));
+	}
+}
+
+int
+bucket_of_row(TupleDesc desc, const TableOptions *options, const Datum *values, const bool *nulls)
+{
+	uint32 hash = 0;
+
+	if (options->buckets == 1)
+		return 0;
+	for (int i = 0; i < options->clustered_by.count; i++)
+	{
+		int column = options->clustered_by.attnums[i] - 1;
+		Oid typid = TupleDescAttr(desc, column)->atttypid;
+
+		hash = bucket_hash_combine(hash, nulls[column] ? 0 : hash_value(typid, values[column]));
+	}
+	return bucket_of_hash(hash, options->buckets);
+}
