@@ -49,16 +49,32 @@ extern OrcCursor *orc_cursor_open(OrcReader *reader, const OrcType *column);
  * Exactly "count" rows from row "first" of the file, all in one stripe, valid until this cursor's
  * next call.  Reading on is cheapest; any other "first" goes by the row index, if there is one.
  * Decimals come at their type's scale.  ORC_TIMESTAMP comes as the instant that the writer's
- * zone gave it: see orc_reader_time_zone.
+ * zone gave it: see orc_reader_time_zone.  Values are not checked against their type's range,
+ * precision or length, nor strings for their encoding.
  */
 extern const OrcVector *orc_cursor_read(OrcCursor *cursor, uint64_t first, uint32_t count);
 
 /*
  * The zone in which a stripe's ORC_TIMESTAMP values were written, or NULL for UTC or none.  The
  * reader knows no zones and takes 2015-01-01 00:00 to be in UTC.  For a wall-clock time, subtract
- * the zone's UTC offset at that date and add its offset at the resulting instant.
+ * the zone's UTC offset at that date, with orc_timestamp_instant, and add its offset at the
+ * resulting instant.
  */
 extern const char *orc_reader_time_zone(OrcReader *reader, uint32_t stripe);
+
+/*
+ * The seconds less the offset (east of UTC), and right even within hours of 1970, where the way
+ * that a value is stored depends on which side of 1970 its true instant falls.
+ */
+static inline int64_t
+orc_timestamp_instant(int64_t seconds, int32_t nanos, int32_t offset_in_2015)
+{
+	bool is_stored_late = nanos > 999999;
+	uint64_t stored = (uint64_t) seconds + (is_stored_late && seconds < 0);
+	uint64_t instant = stored - (uint64_t) offset_in_2015;
+
+	return (int64_t) (instant - (is_stored_late && (int64_t) instant < 0));
+}
 
 /* These return false if the file does not say.  Strings last until the next such call. */
 extern bool orc_file_statistics(OrcReader *reader, const OrcType *column, OrcStatistics *result);

@@ -1,0 +1,201 @@
+/*
+ * output.c
+ *		Cuts streams into chunks and decides which of them to compress.
+ */
+#include "orc/output.h"
+
+#include <string.h>
+
+#include "orc/codec.h"
+
+/* Below this a codec's start costs more time than the bytes that it saves are worth. */
+#define SMALLEST_COMPRESSED 256
+/* A chunk must shrink by one part in this many to be worth decompressing at every read. */
+#define LEAST_SAVING 8
+#define MOST_POOR_CHUNKS 4
+
+#define GATHERED_WRITE 32768
+
+typedef struct OrcPiece
+{
+	struct OrcPiece *next;
+	size_t size;
+	uint8_t bytes[];
+} OrcPiece;
+
+void
+orc_rope_join(OrcRope *rope, OrcRope more)
+{
+	if (more.first == NULL)
+		return;
+	if (rope->first == NULL)
+		rope->first = more.first;
+	else
+		rope->last->next = more.first;
+	rope->last = more.last;
+	rope->length += more.length;
+}
+
+static uint8_t *
+extend_rope(OrcRope *rope, OrcArena *arena, size_t size)
+{
+	OrcPiece *piece = orc_arena_allocate(arena, sizeof(OrcPiece) + size);
+
+	piece->next = NULL;
+	piece->size = size;
+	orc_rope_join(rope, (OrcRope){piece, piece, size});
+	return piece->bytes;
+}
+
+void
+orc_rope_append(OrcRope *rope, OrcArena *arena, const void *bytes, size_t size)
+{
+	memcpy(extend_rope(rope, arena, size), bytes, size);
+}
+
+void
+orc_rope_write(const OrcEnv *env, OrcRope rope, const OrcSink *sink)
+{
+	OrcBuffer gathered = {0};
+
+	orc_buffer_reserve(env, &gathered, ORC_MIN(rope.length, GATHERED_WRITE));
+	for (const OrcPiece *piece = rope.first; piece; piece = piece->next)
+	{
+		if (gathered.size > 0 && gathered.size + piece->size > GATHERED_WRITE)
+		{
+			sink->append(sink->file, gathered.bytes, gathered.size);
+			gathered.size = 0;
+		}
+		if (piece->size > GATHERED_WRITE)
+			sink->append(sink->file, piece->bytes, piece->size);
+		else
+			orc_buffer_append(env, &gathered, piece->bytes, piece->size);
+		orc_check_interrupts(env);
+	}
+	if (gathered.size > 0)
+		sink->append(sink->file, gathered.bytes, gathered.size);
+	orc_buffer_free(env, &gathered);
+}
+
+/*
+ * Packed integers seldom shrink, and finding that out costs as much as compressing them.  So
+ * after each poor chunk in a row, twice as many of the next ones are stored untried.
+ */
+static bool
+try_compressing(OrcOutput *output, const uint8_t *bytes, size_t size)
+{
+	if (size < SMALLEST_COMPRESSED)
+		return false;
+	if (output->chunks_to_store > 0)
+	{
+		output->chunks_to_store--;
+		return false;
+	}
+	orc_compress(output->arena->env, output->compression, bytes, size, &output->compressed);
+	if (output->compressed.size <= size - size / LEAST_SAVING)
+	{
+		output->poor_chunks = 0;
+		return true;
+	}
+	output->poor_chunks = ORC_MIN(output->poor_chunks + 1, MOST_POOR_CHUNKS);
+	output->chunks_to_store = UINT32_C(2) << output->poor_chunks;
+	return false;
+}
+
+static void
+add_chunk(OrcOutput *output, const uint8_t *bytes, size_t size)
+{
+	bool is_plain;
+	uint8_t *chunk;
+
+	orc_check_interrupts(output->arena->env);
+	if (output->compression == ORC_NONE)
+	{
+		orc_rope_append(&output->rope, output->arena, bytes, size);
+		return;
+	}
+	is_plain = !try_compressing(output, bytes, size);
+	if (!is_plain)
+	{
+		bytes = output->compressed.bytes;
+		size = output->compressed.size;
+	}
+	chunk = extend_rope(&output->rope, output->arena, ORC_CHUNK_HEADER + size);
+	chunk[0] = (uint8_t) (size << 1 | is_plain);
+	chunk[1] = (uint8_t) (size >> 7);
+	chunk[2] = (uint8_t) (size >> 15);
+	memcpy(chunk + ORC_CHUNK_HEADER, bytes, size);
+}
+
+void
+orc_output_flush_chunks(OrcOutput *output)
+{
+	OrcBuffer *staged = &output->staged;
+	size_t done = 0;
+
+	for (; staged->size - done >= ORC_CHUNK_SIZE; done += ORC_CHUNK_SIZE)
+		add_chunk(output, staged->bytes + done, ORC_CHUNK_SIZE);
+	staged->size -= done;
+	memmove(staged->bytes, staged->bytes + done, staged->size);
+}
+
+void
+orc_output_append(OrcOutput *output, const void *bytes, size_t size)
+{
+	for (const uint8_t *from = bytes; size > 0;)
+	{
+		size_t part = ORC_MIN(size, ORC_CHUNK_SIZE - output->staged.size);
+		uint8_t *to = memcpy(orc_output_reserve(output, part), from, part);
+
+		orc_output_commit(output, to + part);
+		from += part;
+		size -= part;
+	}
+}
+
+void
+orc_output_position(const OrcOutput *output, OrcCoding coding, OrcPositionList *list)
+{
+	if (coding == ORC_CODING_ABSENT)
+		return;
+	if (output->compression == ORC_NONE)
+		list->numbers[list->count++] = output->rope.length + output->staged.size;
+	else
+	{
+		list->numbers[list->count++] = output->rope.length;
+		list->numbers[list->count++] = output->staged.size;
+	}
+	if (coding != ORC_CODING_RAW)
+		list->numbers[list->count++] = 0;
+}
+
+OrcRope
+orc_output_finish(OrcOutput *output)
+{
+	OrcRope rope;
+
+	if (output->staged.size > 0)
+		add_chunk(output, output->staged.bytes, output->staged.size);
+	rope = output->rope;
+	output->rope = (OrcRope){0};
+	output->staged.size = 0;
+	output->chunks_to_store = 0;
+	output->poor_chunks = 0;
+	return rope;
+}
+
+OrcRope
+orc_output_message(OrcOutput *output, const void *message)
+{
+	uint8_t *bytes = orc_output_reserve(output, protobuf_c_message_get_packed_size(message));
+
+	orc_output_commit(output, bytes + protobuf_c_message_pack(message, bytes));
+	return orc_output_finish(output);
+}
+
+void
+orc_output_free(OrcOutput *output)
+{
+	orc_buffer_free(output->arena->env, &output->staged);
+	orc_buffer_free(output->arena->env, &output->compressed);
+}

@@ -1,0 +1,71 @@
+/*
+ * output.h
+ *		Streams as they are written: cut into chunks, compressed, and kept in memory, because a
+ *		stripe's index comes before the data that it describes.
+ */
+#ifndef ACID_HIVE_ORC_OUTPUT_H
+#define ACID_HIVE_ORC_OUTPUT_H
+
+#include "orc/format.h"
+#include "orc/writer.h"
+
+/* Small enough to stay in the cache and to make a seek cheap; deflate sees only half as far. */
+#define ORC_CHUNK_SIZE 65536
+
+/* Finished bytes, in order. */
+typedef struct OrcRope
+{
+	struct OrcPiece *first;
+	struct OrcPiece *last;
+	uint64_t length;
+} OrcRope;
+
+extern void orc_rope_append(OrcRope *rope, OrcArena *arena, const void *bytes, size_t size);
+extern void orc_rope_join(OrcRope *rope, OrcRope more);
+/* Gathers small pieces, so that the sink sees few calls. */
+extern void orc_rope_write(const OrcEnv *env, OrcRope rope, const OrcSink *sink);
+
+/* At most 4 numbers for PRESENT, and 6 for the two streams after it. */
+typedef struct OrcPositionList
+{
+	uint64_t numbers[10];
+	size_t count;
+} OrcPositionList;
+
+typedef struct OrcOutput
+{
+	OrcArena *arena; /* for the rope */
+	OrcCompression compression;
+	OrcBuffer staged; /* between calls, less than a chunk */
+	OrcBuffer compressed;
+	OrcRope rope;
+	uint32_t chunks_to_store; /* without trying to compress them */
+	uint32_t poor_chunks;	  /* in a row */
+} OrcOutput;
+
+extern void orc_output_append(OrcOutput *output, const void *bytes, size_t size);
+extern void orc_output_flush_chunks(OrcOutput *output);
+/* Adds where the next value will be.  It must start a run. */
+extern void orc_output_position(const OrcOutput *output, OrcCoding coding, OrcPositionList *list);
+/* Ends the stream, and leaves the output ready for another. */
+extern OrcRope orc_output_finish(OrcOutput *output);
+/* A whole stream of one message. */
+extern OrcRope orc_output_message(OrcOutput *output, const void *message);
+extern void orc_output_free(OrcOutput *output);
+
+/* Room for "size" bytes and slack, of which orc_output_commit keeps those before "end". */
+static inline uint8_t *
+orc_output_reserve(OrcOutput *output, size_t size)
+{
+	return orc_buffer_reserve(output->arena->env, &output->staged, size);
+}
+
+static inline void
+orc_output_commit(OrcOutput *output, const uint8_t *end)
+{
+	output->staged.size = (size_t) (end - output->staged.bytes);
+	if (output->staged.size >= ORC_CHUNK_SIZE)
+		orc_output_flush_chunks(output);
+}
+
+#endif
