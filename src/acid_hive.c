@@ -10,6 +10,7 @@
 
 #include "common/agenda.h"
 #include "common/catalog.h"
+#include "table/access_method.h"
 
 PG_MODULE_MAGIC;
 
@@ -32,6 +33,7 @@ _PG_init(void)
 	/* locks and transactions */
 
 	/* tables */
+	table_init();
 
 	/* maintenance */
 

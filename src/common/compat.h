@@ -8,6 +8,9 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_database.h"
 #include "catalog/pg_namespace.h"
+#include "commands/explain.h"
+#include "commands/vacuum.h"
+#include "pgstat.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/wait_event.h"
@@ -17,6 +20,9 @@
 #include "varatt.h"
 #else
 #define RelFileLocator RelFileNode
+#define RelFileLocatorEquals RelFileNodeEquals
+#define rd_locator rd_node
+#define pgstat_count_heap_update(rel, hot, new_page) pgstat_count_heap_update(rel, hot)
 #define relation_set_new_filelocator relation_set_new_filenode
 
 typedef bool TU_UpdateIndexes;
@@ -46,6 +52,27 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 /* Since 17 */
 #if PG_VERSION_NUM < 170000
 #define MyProcNumber (MyProc->pgprocno)
+#endif
+
+/* Since 17, ANALYZE passes a stream of blocks where it passed one block. */
+#if PG_VERSION_NUM >= 170000
+#include "storage/read_stream.h"
+#define ANALYZE_BLOCK_PARAMETERS ReadStream *stream
+#define ANALYZE_NEXT_BLOCK read_stream_next_block(stream, &(BufferAccessStrategy){NULL})
+#else
+#define ANALYZE_BLOCK_PARAMETERS BlockNumber block, BufferAccessStrategy strategy
+#define ANALYZE_NEXT_BLOCK block
+#endif
+
+/* Since 18 */
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#else
+#define vac_update_relstats(rel, pages, rows, all_visible, all_frozen, ...)                        \
+	vac_update_relstats(rel, pages, rows, all_visible, __VA_ARGS__)
+#define pgstat_report_vacuum(relid, shared, live, dead, started)                                   \
+	((void) (started), pgstat_report_vacuum(relid, shared, live, dead))
 #endif
 
 /* A wait event with a name where the server has them.  *cache starts as 0. */

@@ -10,6 +10,7 @@
 
 #include "layout/identity.h"
 #include "table/encode.h"
+#include "table/event_buffer.h"
 #include "table/warehouse.h"
 
 typedef struct EventWriter EventWriter;
@@ -26,14 +27,19 @@ extern void event_writer_delete(EventWriter *writer, const RowIdentity *victim, 
 /* May be repeated.  The result lives as long as the writer's context. */
 extern StagedFile *event_writer_finish(EventWriter *writer);
 
+/* False once event_writer_finish has begun on the file's tail. */
+extern bool event_writer_is_open(const EventWriter *writer);
+
+/* Removes the file.  Cannot fail. */
+extern void event_writer_discard(EventWriter *writer);
+
+extern const OrcType *event_writer_type(const EventWriter *writer);
 extern uint64 event_writer_rows(const EventWriter *writer);
 
 /* Rows from this position on are still in the buffer. */
 extern uint64 event_writer_rows_written(const EventWriter *writer);
 
-/* The buffered events around a position, from *first on; valid until the writer's next call. */
-extern const OrcVector *event_writer_buffered(EventWriter *writer, uint64 position, uint64 *first,
-											  uint64 *end);
+extern EventBuffer *event_writer_buffer(EventWriter *writer);
 
 /* Forgets the buffered rows from a position on.  Cannot fail. */
 extern void event_writer_truncate(EventWriter *writer, uint64 rows);

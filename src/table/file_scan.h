@@ -7,18 +7,8 @@
 
 #include "executor/tuptable.h"
 
-#include "layout/delete_set.h"
-#include "table/manifest.h"
-#include "table/options.h"
-
-/* What a scan returns.  It outlives the scan. */
-typedef struct RowShape
-{
-	TupleDesc desc;
-	KeyColumns partitioned_by;
-	const bool *wanted; /* by attribute, or NULL for all; the others come back null */
-	bool with_identity;
-} RowShape;
+#include "table/pending.h"
+#include "table/row_decoder.h"
 
 typedef struct FileScan FileScan;
 
@@ -26,10 +16,21 @@ typedef struct FileScan FileScan;
 extern FileScan *file_scan_begin(const Storage *storage, const DataFile *file,
 								 const RowShape *shape, const DeleteSet *deletes);
 
+/* Of a segment, the rows that a command sees. */
+extern FileScan *file_scan_begin_segment(const Storage *storage, const Segment *segment,
+										 const RowShape *shape, CommandId horizon);
+
+/* Also leaves out what this transaction deleted before a command.  Comes before the first row. */
+extern void file_scan_apply_pending(FileScan *scan, PendingDeletes *deletes, CommandId horizon);
+
+/* Goes on with the positions from "first" up to "end".  Cheap within the batch last decoded. */
+extern void file_scan_set_range(FileScan *scan, uint64 first, uint64 end);
+
 /* Stores a virtual tuple that lasts until the next call. */
 extern bool file_scan_next(FileScan *scan, TupleTableSlot *slot);
 
 /* Of the row last returned. */
+extern uint64 file_scan_position(const FileScan *scan);
 extern RowIdentity file_scan_identity(const FileScan *scan);
 
 extern void file_scan_end(FileScan *scan);

@@ -47,6 +47,18 @@ entry_has_directory(const DataFile *entry)
  */
 extern List *manifest_read(const Storage *storage, const char *partition, Snapshot snapshot);
 
+/* For the planner: roughly the present, and cheap. */
+typedef struct ManifestTotals
+{
+	int64 rows; /* less the deleted */
+	int64 bytes;
+	int64 files;
+} ManifestTotals;
+
+extern ManifestTotals manifest_totals(const Storage *storage);
+
+extern DataFile *data_file_copy(const DataFile *file);
+
 extern void manifest_add(const Storage *storage, List *entries);
 
 /*

@@ -39,6 +39,9 @@ extern void storage_drop(const Storage *storage);
 extern int64 storage_draw_write_id(const Storage *storage);
 extern int64 storage_next_write_id(const Storage *storage);
 
+/* Makes the ids drawn so far durable, which they must be before a name holds one. */
+extern void storage_flush_write_ids(void);
+
 /* Tells the cleaner, until this transaction ends, that a compactor is making files here. */
 extern void storage_mark_compacting(const Storage *storage);
 

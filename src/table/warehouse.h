@@ -28,6 +28,9 @@ extern char *data_file_path(const Storage *storage, const DataFile *file);
 
 extern char *partition_path(const Storage *storage, const char *partition, int64 write_id);
 
+/* False if there is one already.  An abort removes it. */
+extern bool warehouse_create_table_directory(const Storage *storage);
+
 /* A finished file that has no final name yet. */
 typedef struct StagedFile
 {

@@ -1,0 +1,57 @@
+CREATE FUNCTION acid_hive.table_handler(internal) RETURNS table_am_handler
+    LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_table_handler';
+COMMENT ON FUNCTION acid_hive.table_handler IS 'handler of the acid_hive access method';
+
+CREATE ACCESS METHOD acid_hive TYPE TABLE HANDLER acid_hive.table_handler;
+COMMENT ON ACCESS METHOD acid_hive IS 'transactional tables in Hive''s ORC base and delta files';
+
+-- None of these is dumped: a restore loads the rows again and so makes new files.
+
+CREATE TABLE acid_hive.storages (
+    relid           oid    PRIMARY KEY,
+    storage_id      oid    NOT NULL UNIQUE,
+    next_write_id   bigint NOT NULL,  -- overwritten in place, so that no abort takes an id back
+    database        oid    NOT NULL,
+    format_version  int    NOT NULL,
+    location        text   NOT NULL
+);
+COMMENT ON TABLE acid_hive.storages IS 'internal: each table''s directory and write id counter';
+
+CREATE TABLE acid_hive.manifest (
+    storage_id      oid              NOT NULL,
+    bucket          int              NOT NULL,
+    rows            bigint           NOT NULL,
+    bytes           bigint           NOT NULL,
+    txn_id          bigint,
+    part            text COLLATE "C" NOT NULL,
+    directory       text COLLATE "C" NOT NULL,
+    file            text COLLATE "C" NOT NULL,
+    part_path       text COLLATE "C" NOT NULL,
+    checksums       bytea            NOT NULL,
+    PRIMARY KEY (storage_id, part, directory, file)
+);
+CREATE INDEX manifest_txn_id_idx ON acid_hive.manifest (txn_id);
+COMMENT ON TABLE acid_hive.manifest IS 'internal: the files that make up each table';
+
+CREATE TABLE acid_hive.last_changes (
+    storage_id      oid              NOT NULL,
+    operation       "char"           NOT NULL,
+    part            text COLLATE "C" NOT NULL,
+    PRIMARY KEY (storage_id, part)
+);
+COMMENT ON TABLE acid_hive.last_changes IS
+    'internal: the last write that removed rows from each partition, for write conflicts';
+
+CREATE TABLE acid_hive.obsolete_directories (
+    storage_id      oid              NOT NULL,
+    retired_by      xid8             NOT NULL,
+    bytes           bigint           NOT NULL,
+    compaction_id   bigint,
+    lease_horizon   bigint,                     -- leases from this id on cannot need it
+    directory       text COLLATE "C" NOT NULL,  -- below location; '' for a dropped table
+    location        text             NOT NULL,
+    PRIMARY KEY (storage_id, directory)
+);
+COMMENT ON TABLE acid_hive.obsolete_directories IS
+    'internal: directories that have left the manifest and await the cleaner';
+

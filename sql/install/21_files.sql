@@ -1,0 +1,11 @@
+CREATE FUNCTION acid_hive.location(tbl regclass) RETURNS text
+    LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'acid_hive_location';
+COMMENT ON FUNCTION acid_hive.location IS 'the directory of a table';
+
+CREATE FUNCTION acid_hive.files(tbl regclass)
+    RETURNS TABLE (part text, directory text, file text, kind text, min_write_id bigint,
+                   max_write_id bigint, rows bigint, bytes bigint, part_name text)
+    LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'acid_hive_files';
+COMMENT ON FUNCTION acid_hive.files IS
+    'the files of a table under this snapshot, each at location/part/directory/file';
+

@@ -1,0 +1,13 @@
+/*
+ * announce.h
+ *		Tells the workers about a transaction's writes once they are visible, and not before.
+ */
+#ifndef ACID_HIVE_TABLE_ANNOUNCE_H
+#define ACID_HIVE_TABLE_ANNOUNCE_H
+
+extern void announce_write(Oid relid, int directories, int64 bytes);
+extern void announce_retirement(void);
+
+extern void announce_init(void);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * file_system.h
+ *		System calls on the warehouse, with their errors.  None leaves a descriptor open.
+ *
+ * What is "shared" can be read by whoever may enter the warehouse's top directory, whose mode is
+ * its owner's choice.  The rest has the data directory's modes.
+ */
+#ifndef ACID_HIVE_TABLE_FILE_SYSTEM_H
+#define ACID_HIVE_TABLE_FILE_SYSTEM_H
+
+/* False if its parent is missing.  It may exist already. */
+extern bool make_directory(const char *path, bool shared);
+
+/* Makes and syncs each level of "relative" below "root", which must exist. */
+extern void make_directories(const char *root, const char *relative, bool shared);
+
+/* Offset 0 creates the file. */
+extern void write_file_at(const char *path, uint64 offset, const char *bytes, size_t size,
+						  bool shared);
+
+/* With "missing_ok", returns false if the new name's directory is missing. */
+extern bool rename_path(const char *from, const char *to, bool missing_ok);
+
+extern void sync_path(const char *path, bool is_directory);
+
+/* Follows no link and raises no error.  Returns false, with a log line, if some is left. */
+extern bool remove_tree(const char *path);
+
+#endif

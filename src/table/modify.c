@@ -1,0 +1,233 @@
+/*
+ * modify.c
+ *		INSERT, UPDATE, DELETE and row locks.
+ *
+ * A statement has normally taken its locks, and then a fresh snapshot, before it gets here.  The
+ * locks and the conflict test below cost it little, and keep every other caller correct.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "pgstat.h"
+#include "utils/memutils.h"
+#include "utils/portal.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "common/compat.h"
+#include "lock/statement.h"
+#include "table/erasure.h"
+#include "table/fetch.h"
+#include "table/keys.h"
+#include "table/modify.h"
+#include "table/row_identity.h"
+#include "table/segment.h"
+#include "table/table_lock.h"
+
+/* For one row's partition name and detoasted values */
+static MemoryContext row_memory = NULL;
+static StringInfo partition_name = NULL;
+
+static PendingPartition *
+partition_for_row(PendingTable *table, const TupleTableSlot *slot)
+{
+	resetStringInfo(partition_name);
+	if (table->options.partitioned_by.count > 0)
+		append_partition_name(partition_name, slot->tts_tupleDescriptor,
+							  &table->options.partitioned_by, slot->tts_values, slot->tts_isnull);
+	return pending_partition(table, partition_name->data);
+}
+
+static void
+append_row(Relation rel, PendingTable *table, TupleTableSlot *slot, CommandId cid)
+{
+	PendingPartition *partition;
+	Segment *segment;
+	int bucket = 0;
+
+	slot_getallattrs(slot);
+	partition = partition_for_row(table, slot);
+	if (table->options.buckets > 1)
+		bucket = bucket_of_row(slot->tts_tupleDescriptor, &table->options, slot->tts_values,
+							   slot->tts_isnull);
+
+	if (partition->locked_for_insert != stamp_for_command(cid))
+	{
+		erase_if_overwriting(rel, partition, cid);
+		lock_table(table->state->storage->relid, partition->name, HIVE_SHARED_READ, HIVE_OP_INSERT);
+		partition->locked_for_insert = stamp_for_command(cid);
+	}
+
+	segment = segment_append(table, partition, bucket, partition->locked_for_insert,
+							 slot->tts_values, slot->tts_isnull);
+	tid_for_position(tid_file_for_segment(table->state, segment),
+					 event_writer_rows(segment->writer) - 1, &slot->tts_tid);
+	slot->tts_tableOid = RelationGetRelid(rel);
+}
+
+static void
+append_rows(Relation rel, TupleTableSlot **slots, int count, CommandId cid)
+{
+	PendingTable *table = pending_table(rel);
+	MemoryContext caller = CurrentMemoryContext;
+
+	if (row_memory == NULL)
+	{
+		MemoryContextSwitchTo(TopMemoryContext);
+		partition_name = makeStringInfo();
+		row_memory =
+			AllocSetContextCreate(TopMemoryContext, "acid_hive row", ALLOCSET_DEFAULT_SIZES);
+		MemoryContextSwitchTo(caller);
+	}
+	if (OidIsValid(rel->rd_rel->relrewrite))
+		begin_rewrite(rel, cid, false);
+	pending_describe(table, rel, stamp_for_command(cid));
+
+	MemoryContextSwitchTo(row_memory);
+	for (int i = 0; i < count; i++)
+	{
+		append_row(rel, table, slots[i], cid);
+		MemoryContextReset(row_memory);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+insert_rows(Relation rel, TupleTableSlot **slots, int count, CommandId cid)
+{
+	append_rows(rel, slots, count, cid);
+	pgstat_count_heap_insert(rel, count);
+}
+
+static RowPlace
+place_of(const TableState *state, ItemPointer tid)
+{
+	RowPlace place;
+
+	if (!tid_resolve(state, tid, &place))
+		elog(ERROR, "no row of this transaction has TID (%u,%u)",
+			 ItemPointerGetBlockNumberNoCheck(tid), ItemPointerGetOffsetNumberNoCheck(tid));
+	return place;
+}
+
+/* Deferred triggers read the old row at commit, so the cleaner must leave its file until then. */
+static void
+hold_snapshot_for_triggers(Relation rel, PendingTable *table, Snapshot snapshot)
+{
+	if (rel->trigdesc != NULL && table->held_snapshot == NULL && IsMVCCSnapshot(snapshot))
+		table->held_snapshot = RegisterSnapshotOnOwner(snapshot, TopTransactionResourceOwner);
+}
+
+static PendingPartition *
+lock_for_change(Relation rel, RowPlace place, ChangeKind kind, CommandId cid, Snapshot snapshot)
+{
+	PendingTable *table = pending_table(rel);
+	const Storage *storage = table->state->storage;
+	PendingPartition *partition = pending_partition(table, place.source->file->partition);
+	Stamp stamp = stamp_for_command(cid);
+
+	if (partition->locked_for_change == stamp)
+		return partition;
+
+	refuse_under_txn_id("update, delete or lock rows");
+	lock_table(storage->relid, partition->name, lock_type_for_update(),
+			   kind == CHANGE_UPDATE ? HIVE_OP_UPDATE : HIVE_OP_DELETE);
+	if (IsMVCCSnapshot(snapshot))
+		last_change_check(storage, partition->name, kind, snapshot);
+	hold_snapshot_for_triggers(rel, table, snapshot);
+	table->cursors_are_open = !ThereAreNoReadyPortals();
+	partition->locked_for_change = stamp;
+	return partition;
+}
+
+static TM_Result
+check_not_deleted(TableState *state, RowPlace place, ItemPointer tid, TM_FailureData *failure)
+{
+	Stamp deleted = own_delete_of_row(state, place);
+
+	if (deleted == NO_STAMP)
+	{
+		/* A trigger or function may have truncated the partition under the statement. */
+		const PendingPartition *partition =
+			pending_partition_find(state->pending, place.source->file->partition);
+		const Erasure *erasure = visible_erasure(partition, AFTER_ALL_COMMANDS);
+		const Segment *segment = place.source->segment;
+
+		if (erasure == NULL || (segment != NULL && !segment_is_erased(segment, erasure)))
+			return TM_Ok;
+		deleted = erasure->stamp;
+	}
+	failure->ctid = *tid;
+	failure->xmax = GetCurrentTransactionId();
+	failure->cmax = stamp_command(deleted);
+	return TM_SelfModified;
+}
+
+static TM_Result
+remove_row(Relation rel, ItemPointer tid, ChangeKind kind, CommandId cid, Snapshot snapshot,
+		   TM_FailureData *failure)
+{
+	PendingTable *table = pending_table(rel);
+	RowPlace place = place_of(table->state, tid);
+	PendingPartition *partition = lock_for_change(rel, place, kind, cid, snapshot);
+	RowIdentity victim;
+
+	if (check_not_deleted(table->state, place, tid, failure) != TM_Ok)
+		return TM_SelfModified;
+
+	if (table->write_id == 0)
+		pending_draw_write_id(table, cid, 0);
+	if (partition->deletes == NULL)
+		partition->deletes = pending_deletes_create(table->state->memory);
+	victim = identity_of_row(table->state, place);
+	pending_deletes_add(partition->deletes, &victim, partition->locked_for_change);
+	if (!stamp_is_live(partition->changed))
+	{
+		partition->changed = partition->locked_for_change;
+		partition->change = kind;
+	}
+	return TM_Ok;
+}
+
+TM_Result
+delete_row(Relation rel, ItemPointer tid, CommandId cid, Snapshot snapshot, TM_FailureData *failure)
+{
+	TM_Result result = remove_row(rel, tid, CHANGE_DELETE, cid, snapshot, failure);
+
+	if (result == TM_Ok)
+		pgstat_count_heap_delete(rel);
+	return result;
+}
+
+TM_Result
+update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, Snapshot snapshot,
+		   TM_FailureData *failure)
+{
+	ItemPointerData old = *tid;
+	TM_Result result = remove_row(rel, &old, CHANGE_UPDATE, cid, snapshot, failure);
+	PendingTable *table = pending_table(rel);
+
+	if (result != TM_Ok)
+		return result;
+	append_rows(rel, &slot, 1, cid);
+	if (table->cursors_are_open)
+		tid_set_successor(table->state, &old, &slot->tts_tid, stamp_for_command(cid));
+	pgstat_count_heap_update(rel, false, false);
+	return TM_Ok;
+}
+
+TM_Result
+lock_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, Snapshot snapshot,
+		 TM_FailureData *failure)
+{
+	TableState *state = table_state(rel);
+	ItemPointerData locked = *tid;
+	RowPlace place = place_of(state, &locked);
+
+	failure->traversed = false;
+	(void) lock_for_change(rel, place, CHANGE_UPDATE, cid, snapshot);
+	fetch_row(rel, place, slot);
+	slot->tts_tid = locked;
+	slot->tts_tableOid = RelationGetRelid(rel);
+	return check_not_deleted(state, place, &locked, failure);
+}

@@ -1,0 +1,141 @@
+/*
+ * partitions.c
+ *		Operations on whole partitions.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "table/erasure.h"
+#include "table/partitions.h"
+#include "table/table_lock.h"
+#include "table/view.h"
+
+List *
+partition_names(Relation rel, Snapshot snapshot)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, view_partitions(table_state(rel), NULL, snapshot))
+		names = lappend(names, ((PartitionView *) lfirst(cell))->name);
+	return names;
+}
+
+void
+partition_add(Relation rel, const char *name)
+{
+	PendingTable *table = pending_table(rel);
+	PendingPartition *partition = pending_partition(table, name);
+	const Erasure *erasure = visible_erasure(partition, AFTER_ALL_COMMANDS);
+	MemoryContext caller;
+
+	refuse_under_txn_id("add a partition");
+	if (partition_was_added(partition, erasure, AFTER_ALL_COMMANDS))
+		return;
+	caller = MemoryContextSwitchTo(table->state->memory);
+	partition->additions =
+		lappend_int(partition->additions, (int) stamp_next(GetCurrentCommandId(true)));
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+erase(Relation rel, PendingPartition *partition, CommandId cid, bool drops)
+{
+	PendingTable *table = pending_table(rel);
+	MemoryContext caller;
+	Erasure *erasure;
+
+	refuse_under_txn_id("remove or replace a table's rows");
+	lock_table(table->state->storage->relid, partition->name, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
+	pending_renew_write_id(table, cid, 0);
+
+	caller = MemoryContextSwitchTo(table->state->memory);
+	erasure = palloc_object(Erasure);
+	*erasure = (Erasure){stamp_next(cid), table->write_id, drops && partition->name[0] != '\0'};
+	partition->erasures = lappend(partition->erasures, erasure);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+partition_truncate(Relation rel, const char *name)
+{
+	erase(rel, pending_partition(pending_table(rel), name), GetCurrentCommandId(true), false);
+}
+
+void
+partition_drop(Relation rel, const char *name)
+{
+	erase(rel, pending_partition(pending_table(rel), name), GetCurrentCommandId(true), true);
+}
+
+void
+partitions_erase_all(Relation rel, CommandId cid, bool drop)
+{
+	PendingTable *table = pending_table(rel);
+	ListCell *cell;
+
+	refuse_under_txn_id("remove or replace a table's rows");
+	lock_table(table->state->storage->relid, NULL, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
+
+	/* With no compaction publishing beside it, a scan of the present is consistent. */
+	storage_lock_for_publishing(table->state->storage);
+	foreach(cell, partition_names(rel, SnapshotSelf))
+	{
+		CHECK_FOR_INTERRUPTS();
+		erase(rel, pending_partition(table, lfirst(cell)), cid, drop);
+	}
+}
+
+void
+overwrite_begin(Relation rel)
+{
+	refuse_under_txn_id("overwrite a table");
+	pending_table(rel)->overwriting = stamp_next(GetCurrentCommandId(true));
+}
+
+void
+erase_if_overwriting(Relation rel, PendingPartition *partition, CommandId cid)
+{
+	const PendingTable *table = pending_table(rel);
+	const Erasure *erasure;
+
+	if (!stamp_is_live(table->overwriting))
+		return;
+	erasure = visible_erasure(partition, AFTER_ALL_COMMANDS);
+	if (erasure != NULL && erasure->stamp > table->overwriting)
+		return;
+	erase(rel, partition, cid, false);
+	if (IsolationUsesXactSnapshot())
+		last_change_check(table->state->storage, partition->name, CHANGE_UPDATE,
+						  GetActiveSnapshot());
+}
+
+void
+overwrite_end(Relation rel, const char *name)
+{
+	PendingTable *table = pending_table(rel);
+
+	if (name != NULL)
+		erase_if_overwriting(rel, pending_partition(table, name), GetCurrentCommandId(true));
+	table->overwriting = NO_STAMP;
+}
+
+void
+begin_rewrite(Relation transient, CommandId cid, bool keeps_columns)
+{
+	PendingTable *table = pending_table(transient);
+
+	if (table->transient == RelationGetRelid(transient))
+		return;
+	partitions_erase_all(transient, cid, true);
+	table->transient = RelationGetRelid(transient);
+	table->described = NO_STAMP;
+	if (!keeps_columns && get_rel_relkind(table->state->storage->relid) != RELKIND_MATVIEW &&
+		!stamp_is_live(table->rewritten))
+		table->rewritten = stamp_for_command(cid);
+}

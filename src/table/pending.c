@@ -1,0 +1,193 @@
+/*
+ * pending.c
+ *		A transaction's writes to one table.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "utils/rel.h"
+
+#include "table/pending.h"
+#include "table/settings.h"
+
+typedef struct PartitionEntry
+{
+	const char *name;
+	PendingPartition *partition;
+} PartitionEntry;
+
+static uint32
+hash_name(const void *key, Size size)
+{
+	const char *name = *(const char *const *) key;
+
+	return hash_bytes((const unsigned char *) name, (int) strlen(name));
+}
+
+static int
+compare_names(const void *a, const void *b, Size size)
+{
+	return strcmp(*(const char *const *) a, *(const char *const *) b);
+}
+
+PendingTable *
+pending_table(Relation rel)
+{
+	TableState *state = table_state(rel);
+
+	if (state->pending == NULL)
+	{
+		PendingTable *table = MemoryContextAllocZero(state->memory, sizeof(PendingTable));
+		HASHCTL control = {.keysize = sizeof(const char *),
+						   .entrysize = sizeof(PartitionEntry),
+						   .hash = hash_name,
+						   .match = compare_names,
+						   .hcxt = state->memory};
+
+		(void) GetTopTransactionId();
+		table->state = state;
+		table->partitions_by_name =
+			hash_create("acid_hive partitions", 8, &control,
+						HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+		state->pending = table;
+	}
+	return state->pending;
+}
+
+void
+pending_describe(PendingTable *table, Relation rel, Stamp stamp)
+{
+	TupleDesc desc = RelationGetDescr(rel);
+	TableOptions options;
+
+	if (table->described == stamp)
+		return;
+	table_options(rel, &options);
+	if (table->encoder == NULL || options.compression != table->options.compression ||
+		!row_encoder_is_current(table->encoder, desc, &options.partitioned_by))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(table->state->memory);
+
+		table->encoder = row_encoder_create(desc, &options.partitioned_by);
+		table->epoch++;
+		MemoryContextSwitchTo(caller);
+	}
+	table->options = options;
+	table->described = stamp;
+}
+
+PendingPartition *
+pending_partition_find(PendingTable *table, const char *name)
+{
+	const PartitionEntry *entry;
+
+	if (table == NULL)
+		return NULL;
+	if (table->last_partition != NULL && strcmp(table->last_partition->name, name) == 0)
+		return table->last_partition;
+	entry = hash_search(table->partitions_by_name, &name, HASH_FIND, NULL);
+	if (entry == NULL)
+		return NULL;
+	table->last_partition = entry->partition;
+	return entry->partition;
+}
+
+PendingPartition *
+pending_partition(PendingTable *table, const char *name)
+{
+	PendingPartition *partition = pending_partition_find(table, name);
+	MemoryContext caller;
+	PartitionEntry *entry;
+
+	if (partition != NULL)
+		return partition;
+
+	/* A name that no directory can have fails the statement, and not the commit. */
+	pfree(partition_path(table->state->storage, name, 0));
+
+	caller = MemoryContextSwitchTo(table->state->memory);
+	partition = palloc0_object(PendingPartition);
+	partition->name = pstrdup(name);
+	table->partitions = lappend(table->partitions, partition);
+	entry = hash_search(table->partitions_by_name, &partition->name, HASH_ENTER, NULL);
+	entry->partition = partition;
+	MemoryContextSwitchTo(caller);
+	return partition;
+}
+
+const Erasure *
+visible_erasure(const PendingPartition *partition, CommandId horizon)
+{
+	for (int i = partition ? list_length(partition->erasures) - 1 : -1; i >= 0; i--)
+	{
+		const Erasure *erasure = list_nth(partition->erasures, i);
+
+		if (stamp_is_visible(erasure->stamp, horizon))
+			return erasure;
+	}
+	return NULL;
+}
+
+bool
+partition_was_added(const PendingPartition *partition, const Erasure *since, CommandId horizon)
+{
+	ListCell *cell;
+
+	foreach(cell, partition->additions)
+	{
+		Stamp stamp = (Stamp) lfirst_int(cell);
+
+		if (stamp_is_visible(stamp, horizon) && (since == NULL || stamp > since->stamp))
+			return true;
+	}
+	return false;
+}
+
+bool
+pending_has_live_writes(const PendingTable *table)
+{
+	ListCell *cell;
+
+	foreach(cell, table->partitions)
+	{
+		const PendingPartition *partition = lfirst(cell);
+
+		if (partition->segments != NIL || stamp_is_live(partition->changed) ||
+			visible_erasure(partition, AFTER_ALL_COMMANDS) != NULL ||
+			partition_was_added(partition, NULL, AFTER_ALL_COMMANDS))
+			return true;
+	}
+	return false;
+}
+
+void
+pending_draw_write_id(PendingTable *table, CommandId cid, int64 txn_id)
+{
+	table->write_id = storage_draw_write_id(table->state->storage);
+	table->drawn_by = cid;
+	table->txn_id = txn_id;
+}
+
+/*
+ * An id that an earlier command drew may predate the lock that this one holds.  A base with a
+ * higher id, committed in between, would hide our delta from every Hive reader.
+ */
+void
+pending_renew_write_id(PendingTable *table, CommandId cid, int64 txn_id)
+{
+	if (table->write_id == 0 || table->txn_id != txn_id ||
+		(table->drawn_by != cid &&
+		 storage_next_write_id(table->state->storage) != table->write_id + 1))
+		pending_draw_write_id(table, cid, txn_id);
+}
+
+void
+refuse_under_txn_id(const char *action)
+{
+	if (session_txn_id != 0)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot %s while acid_hive.txn_id is set", action),
+						errdetail("Only inserts can await the commit of a Hive transaction."),
+						errhint("Run RESET acid_hive.txn_id first.")));
+}

@@ -1,0 +1,10 @@
+/*
+ * planner.h
+ *		Chooses how our tables are scanned, and when not in parallel.
+ */
+#ifndef ACID_HIVE_TABLE_PLANNER_H
+#define ACID_HIVE_TABLE_PLANNER_H
+
+extern void planner_hooks_init(void);
+
+#endif

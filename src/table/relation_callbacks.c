@@ -1,0 +1,253 @@
+/*
+ * relation_callbacks.c
+ *		A table's life: creation, truncation, rewrites, VACUUM, its size, and its end.
+ *
+ * The relation's own file stays empty.  It exists because much of PostgreSQL expects one.
+ */
+#include "postgres.h"
+
+#include "access/multixact.h"
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
+#include "catalog/storage.h"
+#include "commands/vacuum.h"
+#include "optimizer/plancat.h"
+#include "pgstat.h"
+#include "storage/smgr.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "common/catalog.h"
+#include "common/compat.h"
+#include "table/access_method.h"
+#include "table/erasure.h"
+#include "table/modify.h"
+#include "table/partitions.h"
+#include "table/relation_callbacks.h"
+#include "table/table_lock.h"
+
+/* What a pending row is taken to need on disk */
+#define PENDING_ROW_BYTES 32
+
+static object_access_hook_type next_object_access_hook = NULL;
+
+static void
+create_empty_file(const RelFileLocator *locator, char persistence)
+{
+	smgrclose(RelationCreateStorage(*locator, persistence, true));
+}
+
+static void
+truncate_table(Relation rel)
+{
+	partitions_erase_all(rel, GetCurrentCommandId(true), false);
+}
+
+static void
+set_new_file(Relation rel, const RelFileLocator *locator, char persistence,
+			 TransactionId *frozen_xid, MultiXactId *min_multi)
+{
+	*frozen_xid = InvalidTransactionId;
+	*min_multi = InvalidMultiXactId;
+	create_empty_file(locator, persistence);
+
+	/* A new relation has this file already; one that is being truncated has its old one. */
+	if (!RelFileLocatorEquals(rel->rd_locator, *locator) && !IsBinaryUpgrade)
+		truncate_table(rel);
+}
+
+/* SET TABLESPACE: the rows stay in the warehouse. */
+static void
+move_file(Relation rel, const RelFileLocator *locator)
+{
+	create_empty_file(locator, rel->rd_rel->relpersistence);
+	RelationDropStorage(rel);
+}
+
+/* VACUUM FULL.  It must write every row, since it makes PostgreSQL forget ADD COLUMN's defaults. */
+static void
+copy_for_cluster(Relation old, Relation new, Relation index, bool use_sort,
+				 TransactionId oldest_xmin, TransactionId *xid_cutoff, MultiXactId *multi_cutoff,
+				 double *rows, double *vacuumed_rows, double *recently_dead_rows)
+{
+	const TupleConstr *constraints = RelationGetDescr(old)->constr;
+	CommandId cid = GetCurrentCommandId(true);
+	TupleTableSlot *slot = table_slot_create(old, NULL);
+	Snapshot snapshot;
+	TableScanDesc scan;
+
+	lock_table(RelationGetRelid(old), NULL, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	scan = table_beginscan(old, snapshot, 0, NULL);
+	begin_rewrite(new, cid, constraints == NULL || constraints->missing == NULL);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+	{
+		insert_rows(new, &slot, 1, cid);
+		*rows += 1;
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	ExecDropSingleTupleTableSlot(slot);
+	*xid_cutoff = InvalidTransactionId;
+	*multi_cutoff = InvalidMultiXactId;
+}
+
+static ManifestTotals
+table_totals(Relation rel)
+{
+	TableState *state;
+	ManifestTotals totals = {0};
+	ListCell *cell;
+	ListCell *segment;
+
+	/* pg_upgrade makes the tables first and brings our catalog's rows later. */
+	if (IsBinaryUpgrade)
+		return totals;
+	state = table_state(rel);
+	totals = manifest_totals(state->storage);
+	foreach(cell, state->pending ? state->pending->partitions : NIL)
+	{
+		foreach(segment, ((const PendingPartition *) lfirst(cell))->segments)
+		{
+			int64 rows = (int64) event_writer_rows(((const Segment *) lfirst(segment))->writer);
+
+			totals.rows += rows;
+			totals.bytes += rows * PENDING_ROW_BYTES;
+		}
+	}
+	return totals;
+}
+
+static BlockNumber
+blocks_for(int64 bytes)
+{
+	return (BlockNumber) Min((bytes + BLCKSZ - 1) / BLCKSZ, MaxBlockNumber);
+}
+
+/* ANALYZE prefetches the blocks that it samples, which fails past the empty file's one segment. */
+static uint64
+relation_size(Relation rel, ForkNumber fork)
+{
+	if (fork != MAIN_FORKNUM && fork != InvalidForkNumber)
+		return 0;
+	return (uint64) Min(blocks_for(table_totals(rel).bytes), RELSEG_SIZE - 1) * BLCKSZ;
+}
+
+static void
+estimate_size(Relation rel, int32 *widths, BlockNumber *pages, double *rows, double *all_visible)
+{
+	ManifestTotals totals = table_totals(rel);
+
+	/* As for a heap: a plan made for a new, empty table is often kept while it fills. */
+	if (totals.rows == 0 && rel->rd_rel->reltuples < 0 && !rel->rd_rel->relhassubclass)
+		totals = (ManifestTotals){.rows = 1000, .bytes = (int64) 10 * BLCKSZ};
+	*pages = blocks_for(totals.bytes);
+	*rows = (double) totals.rows;
+	*all_visible = 0;
+}
+
+/* The compactor does VACUUM's work.  But a rewrite sets relfrozenxid, which must then move on. */
+static void
+vacuum_table(Relation rel, struct VacuumParams *params, BufferAccessStrategy strategy)
+{
+	ManifestTotals totals = table_totals(rel);
+	bool has_horizon = TransactionIdIsNormal(rel->rd_rel->relfrozenxid);
+	TimestampTz started = GetCurrentTimestamp();
+
+	vac_update_relstats(rel, blocks_for(totals.bytes), (double) totals.rows, 0, 0, false,
+						has_horizon ? TransactionXmin : InvalidTransactionId,
+						has_horizon ? GetOldestMultiXactId() : InvalidMultiXactId, NULL, NULL,
+						false);
+	pgstat_report_vacuum(RelationGetRelid(rel), false, totals.rows, 0, started);
+}
+
+static bool
+needs_toast_table(Relation rel)
+{
+	return false;
+}
+
+void
+set_relation_callbacks(TableAmRoutine *routine)
+{
+	routine->relation_set_new_filelocator = set_new_file;
+	routine->relation_nontransactional_truncate = truncate_table;
+	routine->relation_copy_data = move_file;
+	routine->relation_copy_for_cluster = copy_for_cluster;
+	routine->relation_vacuum = vacuum_table;
+	routine->relation_size = relation_size;
+	routine->relation_needs_toast_table = needs_toast_table;
+	routine->relation_estimate_size = estimate_size;
+}
+
+static void
+relation_created(Relation rel)
+{
+	Oid rewritten = rel->rd_rel->relrewrite;
+
+	if (!is_acid_hive_table(rel))
+		return;
+	if (!OidIsValid(rewritten))
+		storage_create(RelationGetRelid(rel));
+	else if (storage_find(rewritten) == NULL)
+		storage_create(rewritten);
+}
+
+/* DROP EXTENSION CASCADE may take our catalog before the tables; the cleaner then sweeps. */
+static bool
+catalog_is_whole(void)
+{
+	static const char *const names[] = {"storages_pkey", "manifest_pkey", "last_changes_pkey",
+										"obsolete_directories_pkey"};
+	Oid schema = get_namespace_oid("acid_hive", true);
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		if (!OidIsValid(get_relname_relid(names[i], schema)))
+			return false;
+	return true;
+}
+
+/* The transient relation of a rewrite goes last, with the access method that the table had. */
+static void
+relation_dropped(Relation rel)
+{
+	Oid rewritten = rel->rd_rel->relrewrite;
+
+	if (!is_acid_hive_table(rel) || !catalog_is_whole())
+		return;
+	if (OidIsValid(rewritten) && is_acid_hive_relid(rewritten))
+		begin_rewrite(rel, GetCurrentCommandId(true), false); /* in case it got no row */
+	else
+		storage_drop(storage_of(rel));
+}
+
+static void
+object_accessed(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
+{
+	Relation rel;
+
+	if (next_object_access_hook != NULL)
+		next_object_access_hook(access, class_id, object_id, sub_id, argument);
+	if ((access != OAT_POST_CREATE && access != OAT_DROP) || class_id != RelationRelationId ||
+		sub_id != 0 || !extension_is_installed())
+		return;
+
+	/* A new relation is in the relcache already, though not yet visible in pg_class. */
+	rel = RelationIdGetRelation(object_id);
+	if (rel == NULL)
+		return;
+	if (access == OAT_POST_CREATE)
+		relation_created(rel);
+	else
+		relation_dropped(rel);
+	RelationClose(rel);
+}
+
+void
+relation_hooks_init(void)
+{
+	next_object_access_hook = object_access_hook;
+	object_access_hook = object_accessed;
+}

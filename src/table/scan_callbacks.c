@@ -1,0 +1,237 @@
+/*
+ * scan_callbacks.c
+ *		The access method's ways of reading: sequential scans, samples, ANALYZE and TIDs.
+ */
+#include "postgres.h"
+
+#include "access/tsmapi.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/predicate.h"
+#include "utils/snapmgr.h"
+
+#include "common/compat.h"
+#include "table/fetch.h"
+#include "table/row_identity.h"
+#include "table/row_scan.h"
+#include "table/scan_callbacks.h"
+#include "table/view.h"
+
+/* What TABLESAMPLE takes for a block */
+#define SAMPLE_BLOCK_ROWS 100
+
+typedef struct AcidScanDesc
+{
+	TableScanDescData base;
+	RowScan *rows;		 /* NULL in a TID scan */
+	BlockNumber blocks;	 /* from which ANALYZE samples */
+	BlockNumber sampled; /* the block that TABLESAMPLE is at */
+} AcidScanDesc;
+
+static TableScanDesc
+begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
+		   ParallelTableScanDesc parallel, uint32 flags)
+{
+	AcidScanDesc *scan = palloc0_object(AcidScanDesc);
+
+	if (key_count > 0 || parallel != NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg("cannot scan acid_hive table \"%s\" with keys or by blocks in parallel",
+						RelationGetRelationName(rel))));
+
+	RelationIncrementReferenceCount(rel);
+	scan->base.rs_rd = rel;
+	scan->base.rs_snapshot = snapshot;
+	scan->base.rs_flags = flags;
+	scan->sampled = InvalidBlockNumber;
+
+	if (flags & SO_TYPE_ANALYZE)
+		scan->blocks = RelationGetNumberOfBlocks(rel);
+	if (flags & SO_TYPE_TIDSCAN)
+		PredicateLockRelation(rel, snapshot);
+	else if (snapshot != NULL && IsMVCCSnapshot(snapshot))
+		scan->rows = row_scan_begin(rel, snapshot, NULL, NULL);
+	else
+	{
+		/* Only an MVCC snapshot gives a set of files that belong together. */
+		PushCopiedSnapshot(GetTransactionSnapshot());
+		scan->rows = row_scan_begin(rel, GetActiveSnapshot(), NULL, NULL);
+		PopActiveSnapshot();
+	}
+	return &scan->base;
+}
+
+static void
+end_scan(TableScanDesc base)
+{
+	AcidScanDesc *scan = (AcidScanDesc *) base;
+
+	if (scan->rows != NULL)
+		row_scan_end(scan->rows);
+	if (base->rs_flags & SO_TEMP_SNAPSHOT)
+		UnregisterSnapshot(base->rs_snapshot);
+	RelationDecrementReferenceCount(base->rs_rd);
+	pfree(scan);
+}
+
+static void
+restart_scan(TableScanDesc base, ScanKey keys, bool set_params, bool allow_strategy,
+			 bool allow_sync, bool allow_page_mode)
+{
+	AcidScanDesc *scan = (AcidScanDesc *) base;
+
+	scan->sampled = InvalidBlockNumber;
+	if (scan->rows != NULL)
+		row_scan_restart(scan->rows);
+}
+
+static bool
+next_row(TableScanDesc base, ScanDirection direction, TupleTableSlot *slot)
+{
+	return row_scan_next(((AcidScanDesc *) base)->rows, direction, slot);
+}
+
+static bool
+next_sample_block(TableScanDesc base, SampleScanState *sampler)
+{
+	AcidScanDesc *scan = (AcidScanDesc *) base;
+	uint64 rows = row_scan_numbered_rows(scan->rows);
+	BlockNumber blocks = (rows + SAMPLE_BLOCK_ROWS - 1) / SAMPLE_BLOCK_ROWS;
+
+	if (blocks == 0)
+		return false;
+	if (sampler->tsmroutine->NextSampleBlock != NULL)
+		scan->sampled = sampler->tsmroutine->NextSampleBlock(sampler, blocks);
+	else
+		scan->sampled = BlockNumberIsValid(scan->sampled) ? scan->sampled + 1 : 0;
+	return scan->sampled < blocks;
+}
+
+static bool
+next_sample_row(TableScanDesc base, SampleScanState *sampler, TupleTableSlot *slot)
+{
+	AcidScanDesc *scan = (AcidScanDesc *) base;
+	OffsetNumber offset;
+
+	while (OffsetNumberIsValid(
+		offset = sampler->tsmroutine->NextSampleTuple(sampler, scan->sampled, SAMPLE_BLOCK_ROWS)))
+	{
+		uint64 row = (uint64) scan->sampled * SAMPLE_BLOCK_ROWS + offset - 1;
+
+		CHECK_FOR_INTERRUPTS();
+		row_scan_set_range(scan->rows, row, row + 1);
+		if (row_scan_next(scan->rows, ForwardScanDirection, slot))
+			return true;
+	}
+	return false;
+}
+
+/* ANALYZE picks among the blocks of relation_size; each stands for an equal share of the rows. */
+static bool
+analyze_block(TableScanDesc base, BlockNumber block)
+{
+	AcidScanDesc *scan = (AcidScanDesc *) base;
+	uint64 rows = row_scan_numbered_rows(scan->rows);
+	BlockNumber blocks = Max(scan->blocks, 1);
+
+	if (!BlockNumberIsValid(block))
+		return false;
+	row_scan_set_range(scan->rows, rows * block / blocks, rows * (block + 1) / blocks);
+	return true;
+}
+
+static bool
+next_analyze_block(TableScanDesc base, ANALYZE_BLOCK_PARAMETERS)
+{
+	return analyze_block(base, ANALYZE_NEXT_BLOCK);
+}
+
+static bool
+next_analyze_row(TableScanDesc base, TransactionId oldest_xmin, double *live_rows,
+				 double *dead_rows, TupleTableSlot *slot)
+{
+	if (!next_row(base, ForwardScanDirection, slot))
+		return false;
+	*live_rows += 1;
+	return true;
+}
+
+static bool
+fetch_row_version(Relation rel, ItemPointer tid, Snapshot snapshot, TupleTableSlot *slot)
+{
+	TableState *state = table_state(rel);
+	ItemPointerData wanted = *tid;
+	RowPlace place;
+
+	if (!tid_resolve(state, &wanted, &place) || !row_is_visible(state, place, snapshot))
+		return false;
+	fetch_row(rel, place, slot);
+	slot->tts_tid = wanted;
+	slot->tts_tableOid = RelationGetRelid(rel);
+	return true;
+}
+
+/* To find no row, silently, would be a wrong answer for a TID kept from an earlier transaction. */
+static bool
+tid_is_valid(TableScanDesc base, ItemPointer tid)
+{
+	const TableState *state = table_state(base->rs_rd);
+	RowPlace place;
+
+	if (state->tids == NULL)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("cannot find a row of \"%s\" by a ctid from another transaction",
+					RelationGetRelationName(base->rs_rd)),
+			 errdetail(
+				 "The ctids of an acid_hive table hold only within the transaction that read them.")));
+	return tid_resolve(state, tid, &place);
+}
+
+/* For WHERE CURRENT OF.  Nothing links a row to the version that another transaction wrote. */
+static void
+find_latest_tid(TableScanDesc base, ItemPointer tid)
+{
+	TableState *state = table_state(base->rs_rd);
+	RowPlace place;
+
+	tid_follow_successors(state, tid, snapshot_horizon(base->rs_snapshot));
+	if (tid_resolve(state, tid, &place) && own_delete_of_row(state, place) == NO_STAMP &&
+		!row_is_visible(state, place, base->rs_snapshot))
+		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("could not serialize access due to concurrent update"),
+						errhint("Declare the cursor FOR UPDATE.")));
+}
+
+static bool
+row_satisfies_snapshot(Relation rel, TupleTableSlot *slot, Snapshot snapshot)
+{
+	TableState *state = table_state(rel);
+	RowPlace place;
+
+	return tid_resolve(state, &slot->tts_tid, &place) && row_is_visible(state, place, snapshot);
+}
+
+void
+set_scan_callbacks(TableAmRoutine *routine)
+{
+	routine->scan_begin = begin_scan;
+	routine->scan_end = end_scan;
+	routine->scan_rescan = restart_scan;
+	routine->scan_getnextslot = next_row;
+	routine->scan_sample_next_block = next_sample_block;
+	routine->scan_sample_next_tuple = next_sample_row;
+	routine->scan_analyze_next_block = next_analyze_block;
+	routine->scan_analyze_next_tuple = next_analyze_row;
+	routine->tuple_fetch_row_version = fetch_row_version;
+	routine->tuple_tid_valid = tid_is_valid;
+	routine->tuple_get_latest_tid = find_latest_tid;
+	routine->tuple_satisfies_snapshot = row_satisfies_snapshot;
+
+	/* The planner is kept from a parallel sequential scan, but these must be set. */
+	routine->parallelscan_estimate = table_block_parallelscan_estimate;
+	routine->parallelscan_initialize = table_block_parallelscan_initialize;
+	routine->parallelscan_reinitialize = table_block_parallelscan_reinitialize;
+}

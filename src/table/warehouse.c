@@ -1,0 +1,233 @@
+/*
+ * warehouse.c
+ *		How files and directories come and go.
+ */
+#include "postgres.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "access/xact.h"
+#include "common/file_perm.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "storage/fd.h"
+#include "utils/memutils.h"
+
+#include "common/fault.h"
+#include "table/file_system.h"
+#include "table/warehouse.h"
+
+#define COMPACTED_METADATA "{\"thisFileVersion\":\"0\",\"dataFormat\":\"compacted\"}"
+
+typedef enum Leftover
+{
+	LEFTOVER_STAGED,		 /* goes at any end of the transaction */
+	LEFTOVER_PLACED,		 /* goes if the transaction aborts */
+	LEFTOVER_TABLE_DIRECTORY /* goes if the subtransaction aborts */
+} Leftover;
+
+typedef struct MadePath
+{
+	Leftover kind;
+	SubTransactionId subxact;
+	char path[FLEXIBLE_ARRAY_MEMBER];
+} MadePath;
+
+static List *made_paths = NIL;
+
+static void
+remember_path(const char *path, Leftover kind)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	size_t size = strlen(path) + 1;
+	MadePath *made = palloc(offsetof(MadePath, path) + size);
+
+	made->kind = kind;
+	made->subxact = GetCurrentSubTransactionId();
+	memcpy(made->path, path, size);
+	made_paths = lappend(made_paths, made);
+	MemoryContextSwitchTo(caller);
+}
+
+bool
+warehouse_create_table_directory(const Storage *storage)
+{
+	bool shared = storage_is_shared(storage);
+	const char *root = shared ? shared_warehouse() : ".";
+	struct stat status;
+
+	if (lstat(storage->location, &status) == 0)
+		return false;
+	remember_path(storage->location, LEFTOVER_TABLE_DIRECTORY);
+	make_directories(root, shared ? storage->location + strlen(root) + 1 : storage->location,
+					 shared);
+	return true;
+}
+
+char *
+warehouse_staging_path(const Storage *storage)
+{
+	static uint32 counter = 0;
+	struct stat status;
+	char *path;
+
+	/* A process that crashed may have had our pid. */
+	do
+		path = psprintf("%s/%s%d_%u", storage->location, STAGING_PREFIX, MyProcPid, ++counter);
+	while (lstat(path, &status) == 0);
+	remember_path(path, LEFTOVER_STAGED);
+	return path;
+}
+
+static void
+write_small_file(const char *directory, const char *name, const char *text, bool shared)
+{
+	char *path = psprintf("%s/%s", directory, name);
+
+	write_file_at(path, 0, text, strlen(text), shared);
+	sync_path(path, false);
+}
+
+static char *
+stage_directory(const Storage *storage, List *files, bool compacted_base)
+{
+	bool shared = storage_is_shared(storage);
+	char *staging = warehouse_staging_path(storage);
+	ListCell *cell;
+
+	(void) make_directory(staging, shared);
+	foreach(cell, files)
+	{
+		const StagedFile *file = lfirst(cell);
+		char name[ACID_NAME_SIZE];
+
+		format_bucket_name(file->bucket, name);
+		(void) rename_path(file->path, psprintf("%s/%s", staging, name), false);
+	}
+
+	/* Syncing last lets one journal commit cover all that came before. */
+	if (compacted_base)
+		write_small_file(staging, ACID_METADATA_FILE, COMPACTED_METADATA, shared);
+	write_small_file(staging, ACID_VERSION_FILE, "2", shared);
+	foreach(cell, files)
+	{
+		char name[ACID_NAME_SIZE];
+
+		CHECK_FOR_INTERRUPTS();
+		format_bucket_name(((const StagedFile *) lfirst(cell))->bucket, name);
+		sync_path(psprintf("%s/%s", staging, name), false);
+	}
+	sync_path(staging, true);
+	return staging;
+}
+
+static List *
+entries_for_files(const DataFile *directory, List *files)
+{
+	List *entries = NIL;
+	ListCell *cell;
+
+	if (files == NIL)
+		return list_make1(data_file_copy(directory));
+	foreach(cell, files)
+	{
+		const StagedFile *file = lfirst(cell);
+		DataFile *entry = data_file_copy(directory);
+
+		entry->name = palloc(ACID_NAME_SIZE);
+		format_bucket_name(file->bucket, entry->name);
+		entry->bucket = file->bucket;
+		entry->rows = file->rows;
+		entry->bytes = file->bytes;
+		entry->checksums = DatumGetByteaPCopy(PointerGetDatum(file->checksums));
+		entries = lappend(entries, entry);
+	}
+	return entries;
+}
+
+List *
+warehouse_place(const Storage *storage, const char *partition, const AcidDirectory *directory,
+				List *files, bool compacted)
+{
+	char name[ACID_NAME_SIZE];
+	DataFile placed = {.partition = unconstify(char *, partition),
+					   .partition_path =
+						   partition_path(storage, partition, directory->max_write_id),
+					   .directory_name = name,
+					   .name = "",
+					   .directory = *directory};
+	char *staging = stage_directory(storage, files, compacted && directory->kind == DIRECTORY_BASE);
+	char *parent =
+		psprintf("%s%s%s", storage->location, partition[0] ? "/" : "", placed.partition_path);
+	char *path;
+
+	format_directory_name(directory, name);
+	path = psprintf("%s/%s", parent, name);
+	storage_flush_write_ids();
+	FAULT_POINT("place_before_rename");
+
+	/* The cleaner removes a partition's directory whenever it is empty. */
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		make_directories(storage->location, placed.partition_path, storage_is_shared(storage));
+	} while (!rename_path(staging, path, partition[0] != '\0'));
+	remember_path(path, LEFTOVER_PLACED);
+	sync_path(parent, true);
+	FAULT_POINT("place_after_rename");
+
+	return entries_for_files(&placed, files);
+}
+
+bool
+warehouse_remove(const char *path, TransactionId horizon)
+{
+	return remove_tree(path);
+}
+
+static void
+remove_leftovers(XactEvent event, void *argument)
+{
+	ListCell *cell;
+
+	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_PREPARE && event != XACT_EVENT_ABORT)
+		return;
+	foreach(cell, made_paths)
+	{
+		const MadePath *made = lfirst(cell);
+
+		if (made->kind == LEFTOVER_STAGED)
+			(void) remove_tree(made->path);
+		else if (event == XACT_EVENT_ABORT)
+			(void) warehouse_remove(made->path, InvalidTransactionId);
+	}
+	made_paths = NIL;
+}
+
+static void
+remove_aborted_tables(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+					  void *argument)
+{
+	if (event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+	for (int i = list_length(made_paths) - 1; i >= 0; i--)
+	{
+		const MadePath *made = list_nth(made_paths, i);
+
+		if (made->subxact < subxact)
+			break;
+		if (made->kind == LEFTOVER_TABLE_DIRECTORY)
+		{
+			(void) warehouse_remove(made->path, InvalidTransactionId);
+			made_paths = list_delete_nth_cell(made_paths, i);
+		}
+	}
+}
+
+void
+warehouse_init(void)
+{
+	RegisterXactCallback(remove_leftovers, NULL);
+	RegisterSubXactCallback(remove_aborted_tables, NULL);
+}
