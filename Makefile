@@ -20,10 +20,10 @@ ISOLATION = $(basename $(notdir $(call tree,test/isolation/specs/*.spec)))
 ISOLATION_OPTS = $(REGRESS_OPTS) --inputdir=$(top)/test/isolation
 
 PG_CPPFLAGS = -Isrc -I$(top)/src
-# PostgreSQL 16 hides an extension's symbols by default; do the same on 15.
+# PostgreSQL 16 hides an extension's symbols by default; exports.map does so on 15 too.
 # What is then neither exported nor used is left out of the library.
-PG_CFLAGS = -fvisibility=hidden -ffunction-sections -fdata-sections
-PG_LDFLAGS = -Wl,--gc-sections
+PG_CFLAGS = -fno-semantic-interposition -ffunction-sections -fdata-sections
+PG_LDFLAGS = -Wl,--gc-sections -Wl,--version-script=$(top)/src/exports.map
 SHLIB_LINK = -lprotobuf-c -ldeflate -lzstd -llz4 -lsnappy -lm
 
 # Each library's header, and the Debian package that has it.
@@ -57,15 +57,11 @@ override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 override CPPFLAGS += -idirafter $(top)/test/tools/include
 endif
 
-ifeq ($(MAJORVERSION),15)
-override CPPFLAGS += -DPGDLLEXPORT='__attribute__((visibility("default")))'
-endif
-
 # The directory is a prerequisite so that removing a part rebuilds the script.
 $(DATA_built): $(addprefix $(top)/,$(call tree,sql/install/*.sql) sql/install)
 	cat $(filter %.sql,$^) >$@
 
-%.pb-c.c %.pb-c.h: $(top)/%.proto | prerequisites
+src/%.pb-c.c src/%.pb-c.h: $(top)/src/%.proto | prerequisites
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -11,6 +11,7 @@
 #include "common/agenda.h"
 #include "common/catalog.h"
 #include "table/access_method.h"
+#include "table/ddl.h"
 
 PG_MODULE_MAGIC;
 
@@ -34,6 +35,7 @@ _PG_init(void)
 
 	/* tables */
 	table_init();
+	ddl_init();
 
 	/* maintenance */
 
