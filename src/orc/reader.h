@@ -69,7 +69,7 @@ extern const char *orc_reader_time_zone(OrcReader *reader, uint32_t stripe);
 static inline int64_t
 orc_timestamp_instant(int64_t seconds, int32_t nanos, int32_t offset_in_2015)
 {
-	bool is_stored_late = nanos > 999999;
+	bool is_stored_late = nanos > 999999 && seconds != -1; /* see timestamp.h */
 	uint64_t stored = (uint64_t) seconds + (is_stored_late && seconds < 0);
 	uint64_t instant = stored - (uint64_t) offset_in_2015;
 
