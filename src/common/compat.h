@@ -11,6 +11,7 @@
 #include "commands/explain.h"
 #include "commands/vacuum.h"
 #include "pgstat.h"
+#include "executor/executor.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/wait_event.h"
@@ -74,6 +75,27 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 #define pgstat_report_vacuum(relid, shared, live, dead, started)                                   \
 	((void) (started), pgstat_report_vacuum(relid, shared, live, dead))
 #endif
+/* The executor's own check.  From 16 on, a plan lists privileges apart from its range table. */
+static inline bool
+check_plan_privileges(PlannedStmt *planned, bool raise)
+{
+#if PG_VERSION_NUM >= 160000
+	return ExecCheckPermissions(planned->rtable, planned->permInfos, raise);
+#else
+	return ExecCheckRTPerms(planned->rtable, raise);
+#endif
+}
+
+/* 18 has dropped the last argument. */
+static inline void
+run_executor_to_end(QueryDesc *query)
+{
+#if PG_VERSION_NUM >= 180000
+	ExecutorRun(query, ForwardScanDirection, 0);
+#else
+	ExecutorRun(query, ForwardScanDirection, 0, true);
+#endif
+}
 
 /* A wait event with a name where the server has them.  *cache starts as 0. */
 static inline uint32
