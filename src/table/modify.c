@@ -28,13 +28,14 @@
 static MemoryContext row_memory = NULL;
 static StringInfo partition_name = NULL;
 
+/* The slot of a row that was routed here from a parent may have no column names. */
 static PendingPartition *
-partition_for_row(PendingTable *table, const TupleTableSlot *slot)
+partition_for_row(Relation rel, PendingTable *table, const TupleTableSlot *slot)
 {
 	resetStringInfo(partition_name);
 	if (table->options.partitioned_by.count > 0)
-		append_partition_name(partition_name, slot->tts_tupleDescriptor,
-							  &table->options.partitioned_by, slot->tts_values, slot->tts_isnull);
+		append_partition_name(partition_name, RelationGetDescr(rel), &table->options.partitioned_by,
+							  slot->tts_values, slot->tts_isnull);
 	return pending_partition(table, partition_name->data);
 }
 
@@ -46,7 +47,7 @@ append_row(Relation rel, PendingTable *table, TupleTableSlot *slot, CommandId ci
 	int bucket = 0;
 
 	slot_getallattrs(slot);
-	partition = partition_for_row(table, slot);
+	partition = partition_for_row(rel, table, slot);
 	if (table->options.buckets > 1)
 		bucket = bucket_of_row(slot->tts_tupleDescriptor, &table->options, slot->tts_values,
 							   slot->tts_isnull);
