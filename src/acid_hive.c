@@ -12,6 +12,8 @@
 #include "common/catalog.h"
 #include "table/access_method.h"
 #include "table/ddl.h"
+#include "table/partition_commands.h"
+#include "table/statement_locks.h"
 
 PG_MODULE_MAGIC;
 
@@ -36,6 +38,8 @@ _PG_init(void)
 	/* tables */
 	table_init();
 	ddl_init();
+	statement_locks_init();
+	partition_commands_init();
 
 	/* maintenance */
 

@@ -11,6 +11,7 @@
 #include "catalog/objectaccess.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/toasting.h"
 #include "commands/defrem.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -22,6 +23,7 @@
 #include "table/access_method.h"
 #include "table/ddl.h"
 #include "table/options.h"
+#include "table/statement_locks.h"
 #include "table/table_lock.h"
 
 static ProcessUtility_hook_type next_process_utility = NULL;
@@ -80,6 +82,9 @@ static void
 before_statement(DdlStatement *ddl, ProcessUtilityContext context)
 {
 	Node *stmt = ddl->planned->utilityStmt;
+
+	if (IsA(stmt, CopyStmt) && !IsBinaryUpgrade)
+		lock_for_copy((CopyStmt *) stmt);
 
 	/* PostgreSQL is about to refuse whatever would change a table. */
 	if (XactReadOnly)
@@ -162,6 +167,19 @@ lock_exclusively(Oid relid)
 		lock_table(relid, NULL, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
 }
 
+/*
+ * A rewrite gives the new relation a TOAST table only if the old one had one, which ours do not.
+ * A long value would then not fit.
+ */
+static void
+leave_our_access_method(Relation transient)
+{
+	CommandCounterIncrement();
+	NewHeapCreateToastTable(RelationGetRelid(transient), (Datum) 0, AccessExclusiveLock,
+							InvalidOid);
+	current->altered = transient->rd_rel->relrewrite;
+}
+
 /* A rewrite has made the relation that will take the place of "original". */
 static void
 on_transient_relation(Relation transient, Relation original)
@@ -184,7 +202,7 @@ on_transient_relation(Relation transient, Relation original)
 	if (!is_acid_hive_table(original))
 		set_options_of_converted_table(current, transient);
 	else if (!is_acid_hive_table(transient))
-		current->altered = relid;
+		leave_our_access_method(transient);
 	else
 		(void) check_options(stored_options(relid), RelationGetDescr(transient), &options);
 }

@@ -13,6 +13,8 @@
 #include "nodes/plannodes.h"
 #include "utils/relcache.h"
 
+#include "table/lock_set.h"
+
 /* A utility statement that is running. */
 typedef struct DdlStatement
 {
@@ -40,8 +42,10 @@ extern List *our_tables_in_schema(Oid schema); /* InvalidOid: in any */
 /* ddl_locks.c: Hive's locks, in an order that agrees with PostgreSQL's */
 extern Oid lock_for_ddl(Node *stmt);
 extern void lock_for_new_table(Relation rel);
+extern bool add_ddl_locks(LockSet *set, Node *stmt);
 
 /* ddl_options.c: options in CREATE and ALTER */
+extern const RangeVar *our_table_created_by(Node *stmt);
 extern bool asks_for_our_access_method(const AlterTableStmt *stmt);
 extern bool names_layout_option(const AlterTableStmt *stmt);
 extern void take_create_options(DdlStatement *ddl);

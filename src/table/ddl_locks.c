@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
 #include "miscadmin.h"
@@ -24,24 +25,22 @@
 #include "lock/statement.h"
 #include "table/access_method.h"
 #include "table/ddl.h"
+#include "table/pending.h"
 #include "table/settings.h"
-#include "table/table_lock.h"
 
 typedef struct DdlLocks
 {
 	HiveLockType type;
-	List *names; /* for Hive's lock: lists of a schema's name and perhaps a table's */
+	LockSet hive;
 	LOCKMODE mode;
-	List *relids; /* for PostgreSQL's */
+	List *relids; /* for PostgreSQL's lock, in its order */
 	bool denied;
 } DdlLocks;
 
 static void
-want_name(DdlLocks *locks, char *schema, char *table)
+want_name(DdlLocks *locks, const char *schema, const char *table)
 {
-	List *name = list_make1(makeString(schema));
-
-	locks->names = lappend(locks->names, table ? lappend(name, makeString(table)) : name);
+	lock_set_add(&locks->hive, (LockTarget){locks->type, HIVE_OP_NO_TXN, schema, table, NULL});
 }
 
 static void
@@ -57,6 +56,25 @@ want_table(DdlLocks *locks, Oid relid)
 	locks->relids = lappend_oid(locks->relids, relid);
 }
 
+/* Those of a table and its descendants that are ours.  Returns whether there are any. */
+static bool
+want_family(DdlLocks *locks, Oid relid, bool descend)
+{
+	List *family = descend ? find_all_inheritors(relid, NoLock, NULL) : list_make1_oid(relid);
+	int before = list_length(locks->relids);
+	ListCell *cell;
+
+	foreach(cell, family)
+		if (is_acid_hive_relid(lfirst_oid(cell)))
+			want_table(locks, lfirst_oid(cell));
+	if (list_length(locks->relids) == before)
+		return false;
+
+	if (!is_acid_hive_relid(relid))
+		locks->relids = list_insert_nth_oid(locks->relids, before, relid);
+	return true;
+}
+
 static bool
 owns_table(Oid relid)
 {
@@ -70,22 +88,26 @@ owns_schema(Oid schema)
 	return OidIsValid(schema) && object_ownercheck(NamespaceRelationId, schema, GetUserId());
 }
 
-/* InvalidOid unless the name is that of one of our tables, and the user owns it. */
+/* InvalidOid unless the name is that of one of our tables. */
 static Oid
-find_owned_table(const RangeVar *name)
+find_table_to_alter(DdlLocks *locks, const RangeVar *name)
 {
 	Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
 
-	return is_acid_hive_relid(relid) && owns_table(relid) ? relid : InvalidOid;
+	if (!is_acid_hive_relid(relid))
+		return InvalidOid;
+	locks->denied |= !owns_table(relid);
+	return relid;
 }
 
 /* A name that is taken belongs to a table that may be another's, and the statement will fail. */
 static void
-want_table_moved(DdlLocks *locks, Oid relid, Oid schema, char *table)
+want_table_moved(DdlLocks *locks, Oid relid, Oid schema, const char *table)
 {
-	if (!OidIsValid(schema) || table == NULL || OidIsValid(get_relname_relid(table, schema)) ||
-		object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) != ACLCHECK_OK)
+	if (!OidIsValid(schema) || table == NULL || OidIsValid(get_relname_relid(table, schema)))
 		return;
+	locks->denied |=
+		object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) != ACLCHECK_OK;
 	want_table(locks, relid);
 	want_name(locks, get_namespace_name(schema), table);
 }
@@ -95,7 +117,7 @@ want_table_moved(DdlLocks *locks, Oid relid, Oid schema, char *table)
  * from changing under a statement that has worked out its own locks.
  */
 static bool
-want_schema(DdlLocks *locks, char *name)
+want_schema(DdlLocks *locks, const char *name)
 {
 	Oid schema = get_namespace_oid(name, true);
 	List *relids;
@@ -111,6 +133,27 @@ want_schema(DdlLocks *locks, char *name)
 }
 
 static void
+plan_drop_table(DdlLocks *locks, List *name, DropBehavior behavior)
+{
+	Oid relid = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
+	int before = list_length(locks->relids);
+	List *ancestors;
+
+	if (!OidIsValid(relid))
+		return;
+	locks->denied |= !owns_table(relid) && !owns_schema(get_rel_namespace(relid));
+	if (locks->denied || !want_family(locks, relid,
+									  behavior == DROP_CASCADE ||
+										  get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE))
+		return;
+
+	/* PostgreSQL locks the parent of a partition that it drops, and does so first. */
+	ancestors = get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL;
+	if (ancestors != NIL)
+		locks->relids = list_insert_nth_oid(locks->relids, before, linitial_oid(ancestors));
+}
+
+static void
 plan_drop(DdlLocks *locks, const DropStmt *stmt)
 {
 	ListCell *cell;
@@ -120,46 +163,25 @@ plan_drop(DdlLocks *locks, const DropStmt *stmt)
 		if (stmt->removeType == OBJECT_SCHEMA && stmt->behavior == DROP_CASCADE)
 			(void) want_schema(locks, strVal(lfirst(cell)));
 		else if (stmt->removeType == OBJECT_TABLE || stmt->removeType == OBJECT_MATVIEW)
-		{
-			Oid relid = RangeVarGetRelid(makeRangeVarFromNameList(lfirst(cell)), NoLock, true);
-
-			if (!is_acid_hive_relid(relid))
-				continue;
-			locks->denied |= !owns_table(relid) && !owns_schema(get_rel_namespace(relid));
-			/* PostgreSQL locks a partition's parent first; leave that order to it. */
-			if (!get_rel_relispartition(relid))
-				want_table(locks, relid);
-		}
+			plan_drop_table(locks, lfirst(cell), stmt->behavior);
 	}
 }
 
 static void
 plan_truncate(DdlLocks *locks, const TruncateStmt *stmt)
 {
-	ListCell *name_cell;
 	ListCell *cell;
 
-	foreach(name_cell, stmt->relations)
+	foreach(cell, stmt->relations)
 	{
-		RangeVar *name = lfirst_node(RangeVar, name_cell);
+		RangeVar *name = lfirst_node(RangeVar, cell);
 		Oid relid = RangeVarGetRelid(name, NoLock, true);
-		int tables_before = list_length(locks->relids);
-		List *family;
 
-		if (!OidIsValid(relid) ||
-			pg_class_aclcheck(relid, GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK)
-		{
-			locks->denied = true;
-			return;
-		}
-		family = name->inh ? find_all_inheritors(relid, NoLock, NULL) : list_make1_oid(relid);
-		foreach(cell, family)
-			if (is_acid_hive_relid(lfirst_oid(cell)))
-				want_table(locks, lfirst_oid(cell));
-
-		/* A parent is locked before its children. */
-		if (list_length(locks->relids) > tables_before && !is_acid_hive_relid(relid))
-			locks->relids = list_insert_nth_oid(locks->relids, tables_before, relid);
+		if (!OidIsValid(relid))
+			continue;
+		locks->denied |= pg_class_aclcheck(relid, GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK;
+		if (!locks->denied)
+			(void) want_family(locks, relid, name->inh);
 	}
 }
 
@@ -207,13 +229,13 @@ plan_rename(DdlLocks *locks, const RenameStmt *stmt)
 		case OBJECT_TABLE:
 		case OBJECT_MATVIEW:
 		case OBJECT_INDEX: /* ALTER INDEX renames a table too */
-			relid = find_owned_table(stmt->relation);
+			relid = find_table_to_alter(locks, stmt->relation);
 			if (OidIsValid(relid))
 				want_table_moved(locks, relid, get_rel_namespace(relid), stmt->newname);
 			break;
 		case OBJECT_COLUMN:
 		case OBJECT_TABCONSTRAINT:
-			want_table(locks, find_owned_table(stmt->relation));
+			want_table(locks, find_table_to_alter(locks, stmt->relation));
 			break;
 		default:
 			break;
@@ -223,7 +245,7 @@ plan_rename(DdlLocks *locks, const RenameStmt *stmt)
 static void
 plan_set_schema(DdlLocks *locks, const AlterObjectSchemaStmt *stmt)
 {
-	Oid relid = find_owned_table(stmt->relation);
+	Oid relid = find_table_to_alter(locks, stmt->relation);
 
 	if (OidIsValid(relid))
 		want_table_moved(locks, relid, get_namespace_oid(stmt->newschema, true),
@@ -246,30 +268,9 @@ plan_locks(Node *stmt)
 	else if (IsA(stmt, AlterObjectSchemaStmt))
 		plan_set_schema(&locks, (AlterObjectSchemaStmt *) stmt);
 	else if (IsA(stmt, RefreshMatViewStmt))
-		want_table(&locks, find_owned_table(((RefreshMatViewStmt *) stmt)->relation));
+		want_table(&locks, find_table_to_alter(&locks, ((RefreshMatViewStmt *) stmt)->relation));
 
-	if (locks.denied)
-		locks.names = locks.relids = NIL;
 	return locks;
-}
-
-static int64
-take_hive_lock(const DdlLocks *locks)
-{
-	LockTarget *targets = palloc0(list_length(locks->names) * sizeof(LockTarget));
-	ListCell *cell;
-
-	foreach(cell, locks->names)
-	{
-		LockTarget *target = &targets[foreach_current_index(cell)];
-		List *name = lfirst(cell);
-
-		target->type = locks->type;
-		target->operation = HIVE_OP_NO_TXN;
-		target->db = strVal(linitial(name));
-		target->table = list_length(name) > 1 ? strVal(lsecond(name)) : NULL;
-	}
-	return lock_for_statement(targets, list_length(locks->names), session_txn_id);
 }
 
 static void
@@ -282,14 +283,14 @@ give_back(const DdlLocks *locks, int relations, int64 lock_id)
 }
 
 static int64
-take_both_locks(const DdlLocks *locks)
+take_both_locks(DdlLocks *locks)
 {
 	ListCell *cell;
 
 	/* A Hive transaction cannot give a lock back, so it never tries Hive's first. */
 	if (session_txn_id == 0)
 	{
-		int64 lock_id = take_hive_lock(locks);
+		int64 lock_id = lock_set_take(&locks->hive);
 		int taken = 0;
 
 		while (taken < list_length(locks->relids) &&
@@ -302,7 +303,7 @@ take_both_locks(const DdlLocks *locks)
 
 	foreach(cell, locks->relids)
 		LockRelationOid(lfirst_oid(cell), locks->mode);
-	return take_hive_lock(locks);
+	return lock_set_take(&locks->hive);
 }
 
 /* Returns the table of an ALTER TABLE, if that is ours or is to become ours. */
@@ -311,7 +312,11 @@ lock_for_ddl(Node *stmt)
 {
 	DdlLocks wanted = plan_locks(stmt);
 
-	while (wanted.names != NIL)
+	/* The access method would refuse too, but a Hive transaction would be left with the lock. */
+	if (wanted.hive.count > 0 && (IsA(stmt, TruncateStmt) || IsA(stmt, RefreshMatViewStmt)))
+		refuse_under_txn_id("remove or replace a table's rows");
+
+	while (!wanted.denied && wanted.hive.count > 0)
 	{
 		DdlLocks held = wanted;
 		int64 lock_id = take_both_locks(&held);
@@ -319,19 +324,46 @@ lock_for_ddl(Node *stmt)
 		/* While we waited, the names may have come to mean something else. */
 		AcceptInvalidationMessages();
 		wanted = plan_locks(stmt);
-		if (equal(wanted.names, held.names) && equal(wanted.relids, held.relids))
+		if (lock_sets_equal(&wanted.hive, &held.hive) && equal(wanted.relids, held.relids))
 			return IsA(stmt, AlterTableStmt) ? linitial_oid(held.relids) : InvalidOid;
 		give_back(&held, list_length(held.relids), lock_id);
 	}
 	return InvalidOid;
 }
 
+static void
+add_creation_lock(LockSet *set, Oid schema)
+{
+	lock_set_add(set, (LockTarget){.type = HIVE_SHARED_READ,
+								   .operation = HIVE_OP_NO_TXN,
+								   .db = get_namespace_name(schema)});
+}
+
+/* PostgreSQL has checked the privileges of CREATE, by whatever route, when it makes the table. */
 void
 lock_for_new_table(Relation rel)
 {
-	LockTarget target = {.type = HIVE_SHARED_READ,
-						 .operation = HIVE_OP_NO_TXN,
-						 .db = get_namespace_name(RelationGetNamespace(rel))};
+	LockSet set = {0};
 
-	(void) lock_for_statement(&target, 1, session_txn_id);
+	add_creation_lock(&set, RelationGetNamespace(rel));
+	(void) lock_set_take(&set);
+}
+
+/* Takes nothing.  Returns false if the user may not run the statement. */
+bool
+add_ddl_locks(LockSet *set, Node *stmt)
+{
+	DdlLocks locks = plan_locks(stmt);
+	const RangeVar *created = our_table_created_by(stmt);
+
+	for (int i = 0; i < locks.hive.count; i++)
+		lock_set_add(set, locks.hive.targets[i]);
+	if (created != NULL)
+	{
+		Oid schema = RangeVarGetCreationNamespace(created);
+
+		add_creation_lock(set, schema);
+		return object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_CREATE) == ACLCHECK_OK;
+	}
+	return !locks.denied;
 }

@@ -120,48 +120,43 @@ is_refreshing(const DdlStatement *ddl)
 	return ddl != NULL && IsA(ddl->planned->utilityStmt, RefreshMatViewStmt);
 }
 
-/* REFRESH CONCURRENTLY needs a temporary table, whatever default_table_access_method says. */
-static void
-use_heap_for_temporary_table(Node *stmt)
+/* NULL if the statement creates no table, or one of another kind. */
+const RangeVar *
+our_table_created_by(Node *stmt)
 {
 	IntoClause *into = find_into_clause(stmt);
-	RangeVar *table = into ? into->rel : ((CreateStmt *) stmt)->relation;
-	char **access_method = into ? &into->accessMethod : &((CreateStmt *) stmt)->accessMethod;
+	CreateStmt *create = (CreateStmt *) stmt;
 
-	if (table->relpersistence == RELPERSISTENCE_TEMP && *access_method == NULL &&
-		is_our_access_method(NULL))
-		*access_method = pstrdup(DEFAULT_TABLE_ACCESS_METHOD);
+	if (into != NULL)
+		return is_our_access_method(into->accessMethod) ? into->rel : NULL;
+	if (IsA(stmt, CreateStmt) && create->partspec == NULL &&
+		is_our_access_method(create->accessMethod ? create->accessMethod
+												  : inherited_access_method(create)))
+		return create->relation;
+	return NULL;
 }
 
 void
 take_create_options(DdlStatement *ddl)
 {
-	Node *stmt = ddl->planned->utilityStmt;
-	IntoClause *into = find_into_clause(stmt);
+	const RangeVar *table = our_table_created_by(ddl->planned->utilityStmt);
+	Node *stmt;
+	IntoClause *into;
+	CreateStmt *create;
 
-	if (is_refreshing(ddl->outer) && (into != NULL || IsA(stmt, CreateStmt)))
-	{
-		use_heap_for_temporary_table(edit_statement(ddl));
-		stmt = ddl->planned->utilityStmt;
-		into = find_into_clause(stmt);
-	}
+	if (table == NULL)
+		return;
+	stmt = edit_statement(ddl);
+	into = find_into_clause(stmt);
+	create = (CreateStmt *) stmt;
 
-	if (into != NULL && is_our_access_method(into->accessMethod))
-	{
-		into = find_into_clause(edit_statement(ddl));
+	/* REFRESH CONCURRENTLY needs a temporary table, whatever default_table_access_method says. */
+	if (table->relpersistence == RELPERSISTENCE_TEMP && is_refreshing(ddl->outer))
+		*(into ? &into->accessMethod : &create->accessMethod) = DEFAULT_TABLE_ACCESS_METHOD;
+	else if (into != NULL)
 		ddl->new_options = extract_our_options(&into->options);
-	}
-	else if (IsA(stmt, CreateStmt))
-	{
-		CreateStmt *create = (CreateStmt *) stmt;
-
-		if (create->partspec != NULL ||
-			!is_our_access_method(create->accessMethod ? create->accessMethod
-													   : inherited_access_method(create)))
-			return;
-		create = (CreateStmt *) edit_statement(ddl);
+	else
 		ddl->new_options = add_options_of_models(create, extract_our_options(&create->options));
-	}
 }
 
 void

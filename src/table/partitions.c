@@ -26,6 +26,15 @@ partition_names(Relation rel, Snapshot snapshot)
 	return names;
 }
 
+bool
+partition_has_prefix(const char *partition, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return strncmp(partition, prefix, length) == 0 &&
+		   (length == 0 || partition[length] == '\0' || partition[length] == '/');
+}
+
 void
 partition_add(Relation rel, const char *name)
 {
@@ -47,6 +56,7 @@ static void
 erase(Relation rel, PendingPartition *partition, CommandId cid, bool drops)
 {
 	PendingTable *table = pending_table(rel);
+	TableOptions options;
 	MemoryContext caller;
 	Erasure *erasure;
 
@@ -54,9 +64,13 @@ erase(Relation rel, PendingPartition *partition, CommandId cid, bool drops)
 	lock_table(table->state->storage->relid, partition->name, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
 	pending_renew_write_id(table, cid, 0);
 
+	/* The one partition of an unpartitioned table goes only when the table becomes partitioned. */
+	table_options(rel, &options);
+	drops = drops && (partition->name[0] != '\0' || options.partitioned_by.count > 0);
+
 	caller = MemoryContextSwitchTo(table->state->memory);
 	erasure = palloc_object(Erasure);
-	*erasure = (Erasure){stamp_next(cid), table->write_id, drops && partition->name[0] != '\0'};
+	*erasure = (Erasure){stamp_next(cid), table->write_id, drops};
 	partition->erasures = lappend(partition->erasures, erasure);
 	MemoryContextSwitchTo(caller);
 }
@@ -92,10 +106,13 @@ partitions_erase_all(Relation rel, CommandId cid, bool drop)
 }
 
 void
-overwrite_begin(Relation rel)
+overwrite_begin(Relation rel, const char *prefix)
 {
+	PendingTable *table = pending_table(rel);
+
 	refuse_under_txn_id("overwrite a table");
-	pending_table(rel)->overwriting = stamp_next(GetCurrentCommandId(true));
+	table->overwritten = MemoryContextStrdup(table->state->memory, prefix);
+	table->overwriting = stamp_next(GetCurrentCommandId(true));
 }
 
 void
@@ -106,6 +123,13 @@ erase_if_overwriting(Relation rel, PendingPartition *partition, CommandId cid)
 
 	if (!stamp_is_live(table->overwriting))
 		return;
+	if (!partition_has_prefix(partition->name, table->overwritten))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_CHECK_VIOLATION),
+			 errmsg(
+				 "new row for table \"%s\" is outside partition \"%s\", which is being overwritten",
+				 RelationGetRelationName(rel), table->overwritten)));
 	erasure = visible_erasure(partition, AFTER_ALL_COMMANDS);
 	if (erasure != NULL && erasure->stamp > table->overwriting)
 		return;

@@ -14,6 +14,9 @@
 /* Sorted C strings, with this transaction's own changes. */
 extern List *partition_names(Relation rel, Snapshot snapshot);
 
+/* "prefix" is a name, its first keys, or empty. */
+extern bool partition_has_prefix(const char *partition, const char *prefix);
+
 extern void partition_add(Relation rel, const char *partition);
 extern void partition_truncate(Relation rel, const char *partition);
 extern void partition_drop(Relation rel, const char *partition);
@@ -24,9 +27,9 @@ extern void partitions_erase_all(Relation rel, CommandId cid, bool drop);
 /*
  * Between these two calls the first row that reaches a partition replaces what it held, and the
  * inserting command still reads the old rows.  "partition", unless NULL, is replaced even if no
- * row has reached it.  An abort needs no overwrite_end.
+ * row has reached it.  A row outside "prefix" is an error.  An abort needs no overwrite_end.
  */
-extern void overwrite_begin(Relation rel);
+extern void overwrite_begin(Relation rel, const char *prefix);
 extern void overwrite_end(Relation rel, const char *partition);
 
 #endif

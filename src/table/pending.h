@@ -83,9 +83,10 @@ typedef struct PendingTable
 	RowEncoder *encoder;
 	uint64 epoch;
 
-	Stamp overwriting; /* live between overwrite_begin and overwrite_end */
-	Oid transient;	   /* the relation of the latest rewrite */
-	Stamp rewritten;   /* live if older files no longer fit the columns */
+	Stamp overwriting;		 /* live between overwrite_begin and overwrite_end */
+	const char *overwritten; /* the leading keys of the partitions that it may replace */
+	Oid transient;			 /* the relation of the latest rewrite */
+	Stamp rewritten;		 /* live if older files no longer fit the columns */
 	Snapshot held_snapshot;
 	bool cursors_are_open;
 } PendingTable;

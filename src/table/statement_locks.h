@@ -1,0 +1,15 @@
+/*
+ * statement_locks.h
+ *		Takes Hive's locks for a query, in one request, before it starts.
+ */
+#ifndef ACID_HIVE_TABLE_STATEMENT_LOCKS_H
+#define ACID_HIVE_TABLE_STATEMENT_LOCKS_H
+
+#include "nodes/parsenodes.h"
+
+extern void statement_locks_init(void);
+
+/* COPY of a table does not pass through the executor. */
+extern void lock_for_copy(const CopyStmt *stmt);
+
+#endif
