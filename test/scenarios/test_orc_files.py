@@ -145,7 +145,6 @@ def test_example_gives_its_expected_rows(tool, shared, tmp_path, name):
         expected = [json.loads(line, parse_float=Decimal) for line in lines]
     for ours, theirs in zip(tool.rows(path), expected, strict=True):
         assert matches(ours, theirs, orc_type, zone), (ours, theirs)
-    assert info["hybrid_calendar"] or name in ("TestStringDictionary.testRowIndex", EXAMPLES[-1])
     tool.check_seeking(path)
 
     tool("copy", path, tmp_path / "copy", "zlib")
@@ -167,7 +166,9 @@ def test_every_hive_file_is_read(tool, shared):
     paths = hive_files(shared)
     assert len(paths) > 100
     for path in paths:
-        assert len(tool.lines(path)) == tool.info(path)["rows"]
+        info = tool.info(path)
+        assert len(tool.lines(path)) == info["rows"]
+        assert info["hybrid_calendar"]
         tool.check_seeking(path)
 
 
@@ -223,7 +224,6 @@ def arrow_rows(pa, table):
 
 def test_samples_are_read_as_pyarrow_reads_them(tool, pa, shared):
     for path in [shared / "data/orc/TestVectorOrcFile.testZstd.0.12.orc", *hive_files(shared)]:
-        assert tool.info(path)["time_zone"] == "UTC" or "timestamp" not in tool.info(path)["type"]
         assert tool.rows(path) == arrow_rows(pa, pa.orc.ORCFile(path).read()), path
 
 
@@ -256,11 +256,8 @@ def table(pa):
     def reals():
         return [math.nan, math.inf, -math.inf, *(value / 8 for value in integers(20)[3:])]
 
-    # pyarrow's writer loses the last second of 1969, and its reader the very ends of the range.
-    nanos = [
-        v // 10**p * 10**p for v, p in zip(integers(63), integers(3), strict=True) for p in [p + 4]
-    ]
-    nanos = [0 if -(10**9) < value < 0 else value for value in nanos]
+    rounded = [value - value % 10 ** generator.randrange(10) for value in integers(63)]
+    nanos = [-1, -500_000_000, -999_999_000, -1_500_000_000, -1_999_999_000] * 3 + rounded[15:]
     words = ["", "a", "é" * 700, "Virginia", "Ohio", "\U0010ffff" * 300]
     return pa.table(
         {
