@@ -12,6 +12,7 @@
 #include <snappy-c.h>
 #include <zstd.h>
 
+/* On numbers, higher levels gain nothing; on text, a tenth of the size for twice the time. */
 #define DEFLATE_LEVEL 1
 #define ZSTD_LEVEL 1
 

@@ -13,7 +13,7 @@
 #define SLOTS_PER_ENTRY 4
 #define SHORT_STRING 16
 #define SAMPLE 8192
-/* So that sorting, which cannot be cancelled, takes well under a second. */
+/* Bounds the sort, which cannot be cancelled. */
 #define MOST_ENTRIES (1 << 20)
 /* Strings that were made to collide cost the column its dictionary, and no more time than this. */
 #define COLLISIONS_PER_VALUE 4

@@ -11,8 +11,9 @@
 /* Below this a codec's start costs more time than the bytes that it saves are worth. */
 #define SMALLEST_COMPRESSED 256
 /* A chunk must shrink by one part in this many to be worth decompressing at every read. */
-#define LEAST_SAVING 8
-#define MOST_POOR_CHUNKS 4
+#define LEAST_SAVING 6
+#define SAMPLE_SIZE 4096
+#define FULL_TRY_INTERVAL 8
 
 #define GATHERED_WRITE 32768
 
@@ -77,29 +78,29 @@ orc_rope_write(const OrcEnv *env, OrcRope rope, const OrcSink *sink)
 	orc_buffer_free(env, &gathered);
 }
 
+static bool
+shrinks(OrcOutput *output, const uint8_t *bytes, size_t size)
+{
+	orc_compress(output->arena->env, output->compression, bytes, size, &output->compressed);
+	return output->compressed.size <= size - size / LEAST_SAVING;
+}
+
 /*
  * Packed integers seldom shrink, and finding that out costs as much as compressing them.  So
- * after each poor chunk in a row, twice as many of the next ones are stored untried.
+ * until a chunk has shrunk, a sample decides.  Strings may repeat too far apart for a sample to
+ * show, and get a full try now and then regardless.
  */
 static bool
 try_compressing(OrcOutput *output, const uint8_t *bytes, size_t size)
 {
-	if (size < SMALLEST_COMPRESSED)
-		return false;
-	if (output->chunks_to_store > 0)
-	{
-		output->chunks_to_store--;
-		return false;
-	}
-	orc_compress(output->arena->env, output->compression, bytes, size, &output->compressed);
-	if (output->compressed.size <= size - size / LEAST_SAVING)
-	{
-		output->poor_chunks = 0;
-		return true;
-	}
-	output->poor_chunks = ORC_MIN(output->poor_chunks + 1, MOST_POOR_CHUNKS);
-	output->chunks_to_store = UINT32_C(2) << output->poor_chunks;
-	return false;
+	bool is_due = output->has_strings && output->chunks % FULL_TRY_INTERVAL == 0;
+
+	output->chunks++;
+	output->is_shrinking = size >= SMALLEST_COMPRESSED &&
+						   (output->is_shrinking || is_due || size <= 2 * SAMPLE_SIZE ||
+							shrinks(output, bytes + size / 2, SAMPLE_SIZE)) &&
+						   shrinks(output, bytes, size);
+	return output->is_shrinking;
 }
 
 static void
@@ -140,8 +141,9 @@ orc_output_flush_chunks(OrcOutput *output)
 }
 
 void
-orc_output_append(OrcOutput *output, const void *bytes, size_t size)
+orc_output_append_string(OrcOutput *output, const void *bytes, size_t size)
 {
+	output->has_strings = true;
 	for (const uint8_t *from = bytes; size > 0;)
 	{
 		size_t part = ORC_MIN(size, ORC_CHUNK_SIZE - output->staged.size);
@@ -179,8 +181,9 @@ orc_output_finish(OrcOutput *output)
 	rope = output->rope;
 	output->rope = (OrcRope){0};
 	output->staged.size = 0;
-	output->chunks_to_store = 0;
-	output->poor_chunks = 0;
+	output->chunks = 0;
+	output->has_strings = false;
+	output->is_shrinking = false;
 	return rope;
 }
 

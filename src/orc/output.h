@@ -39,11 +39,12 @@ typedef struct OrcOutput
 	OrcBuffer staged; /* between calls, less than a chunk */
 	OrcBuffer compressed;
 	OrcRope rope;
-	uint32_t chunks_to_store; /* without trying to compress them */
-	uint32_t poor_chunks;	  /* in a row */
+	uint64_t chunks;
+	bool has_strings;
+	bool is_shrinking; /* the last chunk was worth compressing */
 } OrcOutput;
 
-extern void orc_output_append(OrcOutput *output, const void *bytes, size_t size);
+extern void orc_output_append_string(OrcOutput *output, const void *bytes, size_t size);
 extern void orc_output_flush_chunks(OrcOutput *output);
 /* Adds where the next value will be.  It must start a run. */
 extern void orc_output_position(const OrcOutput *output, OrcCoding coding, OrcPositionList *list);

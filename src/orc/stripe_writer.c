@@ -243,7 +243,7 @@ encode_strings(OrcOutput *output, const OrcString *strings, size_t count)
 
 		while (i < count && strings[i].bytes == joined.bytes + joined.length)
 			joined.length += strings[i++].length;
-		orc_output_append(output, joined.bytes, joined.length);
+		orc_output_append_string(output, joined.bytes, joined.length);
 	}
 }
 
@@ -374,7 +374,7 @@ write_dictionary(StripeWriter *writer, const OrcType *type, const OrcDictionary 
 		{
 			OrcString string = dictionary->entries[done + i].string;
 
-			orc_output_append(&writer->data, string.bytes, string.length);
+			orc_output_append_string(&writer->data, string.bytes, string.length);
 			lengths[i] = (int64_t) string.length;
 		}
 		orc_encode_integers(&writer->extra, ORC_CODING_UNSIGNED, lengths, count);

@@ -5,7 +5,8 @@
  * Java's writer divides milliseconds toward zero, so before 1970 a value with a millisecond or
  * more of fraction is stored a second late, and readers take that second off if what is stored is
  * negative.  That loses the last second of 1969, which is stored as 0.  For it alone we keep the
- * 0 and make the nanoseconds negative, which the C++ reader adds up correctly.
+ * 0 and make the nanoseconds negative, which the C++ reader adds up correctly.  Java's readers
+ * refuse such a value, where they would otherwise return a wrong one.
  */
 #ifndef ACID_HIVE_ORC_TIMESTAMP_H
 #define ACID_HIVE_ORC_TIMESTAMP_H

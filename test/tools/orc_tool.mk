@@ -1,6 +1,7 @@
 # Builds build/tool/orc_tool, optimized.  From the top of the tree:  make -f test/tools/orc_tool.mk
 
 KIND = tool
+override MAINS =
 override SANITIZE =
 override COPT += -O2 -fno-strict-aliasing -fwrapv
 include test/tools/standalone.mk

@@ -321,6 +321,27 @@ dictionaries_are_sorted_and_only_where_they_pay(void **state)
 }
 
 static void
+only_what_shrinks_is_compressed(void **state)
+{
+	Sample sample = sample_start(test_env, 1);
+	OrcVector *noise = create_vector(ORC_LONG);
+	OrcVector *skewed = create_vector(ORC_LONG);
+	OrcVector *blobs = create_vector(ORC_BINARY);
+
+	for (int i = 0; i < 50000; i++)
+	{
+		append_integer(noise, (int64_t) sample_bits(&sample));
+		append_integer(skewed, i % 7 == 0 ? noise->ints[i] : 0);
+	}
+	/* These repeat only at a distance. */
+	for (int i = 0; i < 40; i++)
+		append_string(blobs, (const char *) noise->ints, 10000);
+	assert_in_range(write_vector(noise, ORC_ZLIB)->size, 400000, 402000);
+	assert_in_range(write_vector(skewed, ORC_ZLIB)->size, 1, 100000);
+	assert_in_range(write_vector(blobs, ORC_ZLIB)->size, 1, 100000);
+}
+
+static void
 small_files_are_cheap(void **state)
 {
 	Sample sample = sample_start(test_env, 1);
@@ -454,6 +475,7 @@ main(void)
 		ORC_TEST(long_strings_are_cut_between_characters),
 		ORC_TEST(extreme_times_have_ranges),
 		ORC_TEST(dictionaries_are_sorted_and_only_where_they_pay),
+		ORC_TEST(only_what_shrinks_is_compressed),
 		ORC_TEST(small_files_are_cheap),
 		ORC_TEST(reads_follow_what_is_asked_for),
 		ORC_TEST(null_structs_cost_nothing),
