@@ -96,26 +96,26 @@ before_statement(DdlStatement *ddl, ProcessUtilityContext context)
 		if (context != PROCESS_UTILITY_SUBCOMMAND)
 			ddl->altered = lock_for_ddl(stmt);
 	}
-	if (OidIsValid(ddl->altered))
+	if (IsA(stmt, CreatePublicationStmt))
+		ddl->publication = ((CreatePublicationStmt *) stmt)->pubname;
+	else if (IsA(stmt, AlterPublicationStmt))
+		ddl->publication = ((AlterPublicationStmt *) stmt)->pubname;
+	else if (OidIsValid(ddl->altered))
 		take_alter_options(ddl);
 	else
 		take_create_options(ddl);
 }
 
+/* A procedure that has ended its transaction may have freed its own parse tree by now. */
 static void
 after_statement(const DdlStatement *ddl)
 {
-	Node *stmt = ddl->planned->utilityStmt;
-
 	if (ddl->column_changes != NIL)
 		follow_column_changes(ddl);
 	if (OidIsValid(ddl->altered))
 		apply_alter_options(ddl);
-
-	if (IsA(stmt, CreatePublicationStmt))
-		refuse_in_publication(((CreatePublicationStmt *) stmt)->pubname);
-	else if (IsA(stmt, AlterPublicationStmt))
-		refuse_in_publication(((AlterPublicationStmt *) stmt)->pubname);
+	if (ddl->publication != NULL)
+		refuse_in_publication(ddl->publication);
 }
 
 static void

@@ -30,7 +30,8 @@ typedef struct DdlStatement
 	List *our_commands;	  /* SET and RESET of our options */
 	List *their_commands; /* SET and RESET of PostgreSQL's */
 
-	List *column_changes; /* see ddl_keys.c */
+	List *column_changes;	 /* see ddl_keys.c */
+	const char *publication; /* that the statement creates or alters */
 } DdlStatement;
 
 /* ddl.c: the hooks */

@@ -115,6 +115,39 @@ overwrite_begin(Relation rel, const char *prefix)
 	table->overwriting = stamp_next(GetCurrentCommandId(true));
 }
 
+/* Compaction leaves this the same. */
+static int64
+committed_rows(const Storage *storage, const char *partition, Snapshot snapshot)
+{
+	int64 rows = 0;
+	ListCell *cell;
+
+	foreach(cell, manifest_read(storage, partition, snapshot))
+	{
+		const DataFile *file = lfirst(cell);
+
+		if (file->txn_id == 0)
+			rows += file->directory.kind == DIRECTORY_DELETE_DELTA ? -file->rows : file->rows;
+	}
+	return rows;
+}
+
+/* An overwrite often rewrites what it has read, and would lose a row that it has not seen. */
+static void
+check_overwrite_misses_nothing(Relation rel, const Storage *storage, const char *partition)
+{
+	Snapshot latest = RegisterSnapshot(GetLatestSnapshot());
+
+	last_change_check(storage, partition, CHANGE_UPDATE, GetActiveSnapshot());
+	if (committed_rows(storage, partition, latest) !=
+		committed_rows(storage, partition, GetActiveSnapshot()))
+		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("could not overwrite table \"%s\" due to a concurrent insert",
+							   RelationGetRelationName(rel)),
+						errhint("The transaction might succeed if retried.")));
+	UnregisterSnapshot(latest);
+}
+
 void
 erase_if_overwriting(Relation rel, PendingPartition *partition, CommandId cid)
 {
@@ -134,9 +167,8 @@ erase_if_overwriting(Relation rel, PendingPartition *partition, CommandId cid)
 	if (erasure != NULL && erasure->stamp > table->overwriting)
 		return;
 	erase(rel, partition, cid, false);
-	if (IsolationUsesXactSnapshot())
-		last_change_check(table->state->storage, partition->name, CHANGE_UPDATE,
-						  GetActiveSnapshot());
+	if (IsolationUsesXactSnapshot() && erasure == NULL)
+		check_overwrite_misses_nothing(rel, table->state->storage, partition->name);
 }
 
 void

@@ -147,6 +147,13 @@ visit_scan(const PlanWalk *walk, Scan *scan)
 	table_close(rel, NoLock);
 }
 
+/* WHERE CURRENT OF is left to the access method, which locks the one row's partition alone. */
+static bool
+is_current_of(const TidScan *scan)
+{
+	return scan->tidquals != NIL && IsA(linitial(scan->tidquals), CurrentOfExpr);
+}
+
 static void
 add_insert_lock(LockSet *set, Relation rel, const char *partition)
 {
@@ -230,9 +237,12 @@ visit_plan(PlanWalk *walk, Plan *plan)
 	{
 		case T_SeqScan:
 		case T_SampleScan:
-		case T_TidScan:
 		case T_TidRangeScan:
 			visit_scan(walk, (Scan *) plan);
+			break;
+		case T_TidScan:
+			if (!is_current_of((TidScan *) plan))
+				visit_scan(walk, (Scan *) plan);
 			break;
 		case T_CustomScan:
 			visit_scan(walk, (Scan *) plan);

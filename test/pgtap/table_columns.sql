@@ -38,6 +38,7 @@ BEGIN;
 ALTER TABLE t RENAME p TO q;
 ROLLBACK;
 SELECT is(parts('t'), 'p=0 p=1', 'a rename can be rolled back');
+SELECT alter_both('ADD unstored int DEFAULT 6');
 SELECT alter_both('RENAME p TO q');
 SELECT is(option('t', 'partitioned_by'), 'q', 'the option follows a partition column');
 SELECT is(parts('t'), 'q=0 q=1', 'and so do the names');
