@@ -64,6 +64,17 @@ base_is_usable(const Candidate *base, const WriteIdList *valid)
 	return write_id_is_valid(valid, write_id);
 }
 
+/* Is it the other's twin of the other kind, or another statement of the same write? */
+static bool
+is_sibling(const AcidDirectory *delta, const AcidDirectory *other)
+{
+	if (delta->min_write_id != other->min_write_id || delta->max_write_id != other->max_write_id)
+		return false;
+	if (delta->statement == other->statement)
+		return delta->kind != other->kind;
+	return other->statement != NO_STATEMENT;
+}
+
 /* "covered" is the highest write id that the chosen directories account for. */
 static void
 choose_deltas(Candidate *deltas, size_t count, int64_t covered, const WriteIdList *valid)
@@ -85,13 +96,9 @@ choose_deltas(Candidate *deltas, size_t count, int64_t covered, const WriteIdLis
 				delta->first_write_id = covered + 1;
 			covered = range->max_write_id;
 		}
-		else if (last == NULL || range->max_write_id < covered)
-			continue;
 		else
 		{
-			/* It must be the last one's twin of the other kind, or another of its statements. */
-			if (compare_ranges(delta, last) == 0 ? range->kind == last->directory.kind
-												 : last->directory.statement == NO_STATEMENT)
+			if (last == NULL || !is_sibling(range, &last->directory))
 				continue;
 			delta->first_write_id = last->first_write_id;
 		}

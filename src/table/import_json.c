@@ -91,16 +91,28 @@ append_list(StringInfo json, const Dialect *dialect, const OrcVector *list, uint
 	appendStringInfoChar(json, ']');
 }
 
+/* For a map whose keys JSON cannot have. */
+static void
+append_pairs(StringInfo json, const Dialect *dialect, const OrcVector *map, uint32 row)
+{
+	appendStringInfoChar(json, '[');
+	for (uint64 entry = map->offsets[row]; entry < map->offsets[row + 1]; entry++)
+	{
+		appendStringInfoString(json, entry > map->offsets[row] ? ", {\"key\": " : "{\"key\": ");
+		append_json(json, dialect, map->children[0], entry);
+		appendStringInfoString(json, ", \"value\": ");
+		append_json(json, dialect, map->children[1], entry);
+		appendStringInfoChar(json, '}');
+	}
+	appendStringInfoChar(json, ']');
+}
+
 static void
 append_map(StringInfo json, const Dialect *dialect, const OrcVector *map, uint32 row)
 {
 	const OrcVector *keys = map->children[0];
 	bool is_bare;
 
-	/* As the text of a key, they would double their escapes at each level of nesting. */
-	if (!OidIsValid(nearest_type(keys->type->kind)))
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("the keys of a map must be scalars")));
 	appendStringInfoChar(json, '{');
 	for (uint64 entry = map->offsets[row]; entry < map->offsets[row + 1]; entry++)
 	{
@@ -149,7 +161,10 @@ append_json(StringInfo json, const Dialect *dialect, const OrcVector *vector, ui
 			append_list(json, dialect, vector, row);
 			break;
 		case ORC_MAP:
-			append_map(json, dialect, vector, row);
+			if (OidIsValid(nearest_type(vector->type->children[0]->kind)))
+				append_map(json, dialect, vector, row);
+			else
+				append_pairs(json, dialect, vector, row);
 			break;
 		case ORC_STRUCT:
 			append_struct(json, dialect, vector, row);
