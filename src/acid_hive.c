@@ -14,6 +14,7 @@
 #include "table/ddl.h"
 #include "table/partition_commands.h"
 #include "table/statement_locks.h"
+#include "table/import.h"
 
 PG_MODULE_MAGIC;
 
@@ -40,6 +41,7 @@ _PG_init(void)
 	ddl_init();
 	statement_locks_init();
 	partition_commands_init();
+	import_init();
 
 	/* maintenance */
 
