@@ -25,7 +25,10 @@ def source(conn, directory):
     conn.execute("INSERT INTO source SELECT g, 'name ' || g FROM generate_series(1, 10) g")
     conn.execute("DELETE FROM source WHERE id <= 2")
     conn.execute("UPDATE source SET name = 'changed' WHERE id = 3")
-    return shutil.copytree(conn.value("SELECT acid_hive.location('source')"), directory / "source")
+    copy = shutil.copytree(conn.value("SELECT acid_hive.location('source')"), directory / "source")
+    for path in [copy, *copy.rglob("*")]:
+        path.chmod(0o755)
+    return copy
 
 
 @pytest.fixture
@@ -81,7 +84,10 @@ def test_snapshots_of_our_own_directory(conn, source):
         load(conn, source, "7")
 
 
-def test_our_special_values_and_partitions(conn):
+def test_our_special_values_and_partitions(make_cluster):
+    cluster = make_cluster()
+    cluster.restart({"acid_hive.warehouse": cluster.make_directory("warehouse")})
+    conn = cluster.connect()
     columns = "n numeric(5,2), d date, ts timestamptz, a int[], j jsonb, u uuid, k text"
     conn.execute(f"CREATE TABLE source ({columns}) USING acid_hive WITH (partitioned_by = 'k')")
     conn.execute("""
@@ -325,3 +331,39 @@ def test_nested_values_as_json(conn, arrow, directory):
         [{"key": [1], "value": "\\x00"}],
         [['"'], []],
     )
+
+
+def test_julian_days_keep_their_names(conn):
+    conn.execute("CREATE TABLE source (d date, ts timestamp) USING acid_hive")
+    julian = {
+        "1582-10-15": "1582-10-15",
+        "1582-10-14": "1582-10-04",
+        "1500-03-09": "1500-02-28",
+        "1500-03-11": "1500-03-01",
+        "0250-01-01": "0250-01-01",
+        "0044-03-13 BC": "0044-03-15 BC",
+    }
+    rows = "SELECT d, d + time '23:00' FROM unnest(%s::date[]) d"
+    conn.execute(f"INSERT INTO source {rows}", [list(julian)])
+    create(conn, "d date, ts timestamp")
+    conn.execute("SET acid_hive.import_calendar = hybrid")
+    assert load(conn, conn.value("SELECT acid_hive.location('source')")) == len(julian)
+    assert conn.rows(f"TABLE t EXCEPT {rows}", [list(julian.values())]) == []
+
+
+def test_writers_zone(conn, arrow, directory):
+    """A file's "GMT" is replaced, so it holds so many seconds from 2015-01-01 in that zone."""
+    written = ["2015-01-01 00:00:00", "2015-07-01 00:00:00", "1800-01-01 00:00:00"]
+    write_plain(arrow, directory / "f", ts=arrow.array(written).cast(arrow.timestamp("ns")))
+    content = (directory / "f").read_bytes()
+    (directory / "f").write_bytes(content.replace(b"GMT", b"CET"))
+    query = f"SELECT ts::text FROM acid_hive.import_rows(NULL::t, '{directory}')"
+    conn.execute("SET TimeZone = UTC")
+    create(conn, "ts timestamp")
+    assert conn.column(query) == [written[0], "2015-07-01 01:00:00", written[2]]
+    create(conn, "ts timestamptz")
+    assert conn.column(query)[:2] == ["2014-12-31 23:00:00+00", "2015-06-30 23:00:00+00"]
+
+    (directory / "f").write_bytes(content.replace(b"GMT", b"XYZ"))
+    with raises_sqlstate("22023", 'time zone "XYZ"'):
+        load(conn, directory)

@@ -43,8 +43,30 @@ def test_partition_names_under_any_settings(conn):
         query = "SELECT t::text FROM {} t ORDER BY n"
         assert conn.column(query.format(f"hive{i}")) == conn.column(query.format(f"heap{i}"))
         conn.execute("RESET ALL")
-        partitions = conn.column(f"SELECT partition FROM acid_hive.partitions('hive{i}')")
+        partitions = conn.column(f"SELECT acid_hive.partitions('hive{i}')")
         assert sorted(partitions) == sorted(f"key={name}" for name in names.values())
+
+        # A listed name means the same when it is typed back.
+        conn.execute("SET DateStyle = 'SQL, DMY'; SET TimeZone = 'Asia/Kolkata'")
+        for partition in partitions:
+            conn.execute(f"SELECT acid_hive.drop_partition('hive{i}', %s)", [partition])
+        assert conn.value(f"SELECT count(*) FROM hive{i}") == 0
+        conn.execute("RESET ALL")
+
+
+def test_typed_partition_names(conn):
+    conn.execute("""
+        CREATE TABLE t (n int, day date, price numeric(5,2))
+        USING acid_hive WITH (partitioned_by = 'day,price')
+    """)
+    add = "SELECT acid_hive.add_partition('t', %s)"
+    conn.execute(add, ["Day=2024-1-5/PRICE=%31.5"])
+    assert conn.column("SELECT acid_hive.partitions('t')") == ["day=2024-01-05/price=1.50"]
+    for name in ("day", "price=1/day=2024-01-05", "day=2024-01-05/", "day=2024-01-05/price=1/x=2"):
+        with raises_sqlstate("22023", "day=value/price=value"):
+            conn.execute(add, [name])
+    with raises_sqlstate("22021"):
+        conn.execute(add, ["day=%00/price=1"])
 
 
 def test_long_partition_name_is_refused(conn):

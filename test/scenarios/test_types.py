@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import raises_sqlstate
+from support import Background, raises_sqlstate
 
 DEFINITIONS = """
     CREATE TYPE mood AS ENUM ('sad', 'happy');
@@ -255,6 +255,26 @@ def test_types_change_under_stored_values(conn):
             for table in ("heap", "hive"):
                 conn.execute(insert.format(table), [value[1], value])
     assert_twins(conn)
+
+
+def test_attribute_added_during_a_statement_is_not_dropped(db, conn):
+    conn.execute("CREATE TYPE pair AS (a int); CREATE TABLE hive (p pair) USING acid_hive")
+    conn.execute("""
+        CREATE TABLE gate (value text);
+        INSERT INTO gate VALUES ('(2,3)');
+        CREATE FUNCTION after_gate() RETURNS text LANGUAGE plpgsql
+        AS 'BEGIN RETURN (TABLE gate); END';
+    """)
+    insert = """
+        INSERT INTO hive
+        SELECT (CASE g WHEN 1 THEN '(1)' ELSE after_gate() END)::pair FROM generate_series(1, 2) g
+    """
+    with conn.transaction():
+        conn.execute("LOCK gate")
+        writer = Background(db.connect(), insert).wait_until_blocked(conn)
+        conn.execute("ALTER TYPE pair ADD ATTRIBUTE b int")
+    with raises_sqlstate("40001", "pair was altered"):
+        writer.result()
 
 
 def test_reading_runs_no_domain_check(conn):
