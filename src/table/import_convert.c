@@ -191,44 +191,38 @@ plan_composite(RowConverter *row, Converter *converter)
 	}
 }
 
-/* converter->source is set. */
 static void
-plan_value(RowConverter *row, Converter *converter, Oid typid, int32 typmod)
+plan_input(Converter *converter)
+{
+	Oid function;
+
+	getTypeInputInfo(converter->target.typid, &function, &converter->input_parameter);
+	fmgr_info(function, &converter->input);
+}
+
+/* Changes the type and modifier in which the value is read, if they are not the target's. */
+static void
+plan_field(RowConverter *row, Converter *converter, Oid *read_type, int32 *read_typmod)
 {
 	const OrcType *field = converter->source.field;
 	const StoredType *target = &converter->target;
-	Oid read_type;
-	int32 read_typmod;
-	Oid function;
 
-	converter->target = stored_type_for_writing(typid, typmod, 0);
-	if (field != NULL)
-		converter->route = choose_route(converter);
-	else if (converter->source.key != NULL && converter->source.key->value != NULL)
-		converter->route = ROUTE_KEY;
-
-	read_type = target->typid;
-	read_typmod = target->typmod;
+	converter->route = choose_route(converter);
 	switch (converter->route)
 	{
-		case ROUTE_NULL:
-		case ROUTE_BYTES:
-			break;
 		case ROUTE_SCALAR:
-			read_type = nearest_type(field->kind);
-			read_typmod = -1;
+			*read_type = nearest_type(field->kind);
+			*read_typmod = -1;
 			if (field->kind == ORC_DECIMAL)
 				converter->decimal_unit = decimal_unit(field, target);
 			break;
 		case ROUTE_WALL_CLOCK:
 		case ROUTE_INSTANT:
-			read_typmod = -1;
+			*read_typmod = -1;
 			break;
-		case ROUTE_KEY:
 		case ROUTE_STRING_INPUT:
 		case ROUTE_JSON_INPUT:
-			getTypeInputInfo(target->typid, &function, &converter->input_parameter);
-			fmgr_info(function, &converter->input);
+			plan_input(converter);
 			break;
 		case ROUTE_ARRAY:
 			converter->children = palloc0(sizeof(Converter));
@@ -238,6 +232,27 @@ plan_value(RowConverter *row, Converter *converter, Oid typid, int32 typmod)
 		case ROUTE_COMPOSITE:
 			plan_composite(row, converter);
 			break;
+		default:
+			break;
+	}
+}
+
+/* converter->source is set. */
+static void
+plan_value(RowConverter *row, Converter *converter, Oid typid, int32 typmod)
+{
+	Oid read_type;
+	int32 read_typmod;
+
+	converter->target = stored_type_for_writing(typid, typmod, 0);
+	read_type = converter->target.typid;
+	read_typmod = converter->target.typmod;
+	if (converter->source.field != NULL)
+		plan_field(row, converter, &read_type, &read_typmod);
+	else if (converter->source.key != NULL && converter->source.key->value != NULL)
+	{
+		converter->route = ROUTE_KEY;
+		plan_input(converter);
 	}
 	plan_assignment(converter, read_type, read_typmod, typid, typmod);
 }

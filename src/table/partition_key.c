@@ -302,13 +302,15 @@ canonical_partition_name(const char *typed, TupleDesc desc, const KeyColumns *ke
 	initStringInfo(&name);
 	for (*columns = 0; rest != NULL; (*columns)++)
 	{
-		Form_pg_attribute column =
-			*columns < key->count ? TupleDescAttr(desc, key->attnums[*columns] - 1) : NULL;
+		Form_pg_attribute column;
 		Level level;
 		Datum value;
 		bool is_null;
 
-		if (column == NULL || !read_level(&rest, &level) || !level_is_for(&level, column))
+		if (*columns == key->count || !read_level(&rest, &level))
+			report_malformed_name(typed, desc, key);
+		column = TupleDescAttr(desc, key->attnums[*columns] - 1);
+		if (!level_is_for(&level, column))
 			report_malformed_name(typed, desc, key);
 		value = read_value(&level, column, true, &is_null);
 		append_level(&name, *columns == 0, column, value, is_null);

@@ -68,7 +68,8 @@ overlap(const Candidate *earlier, const Candidate *later)
 		return false;
 	if (b->kind == DIRECTORY_BASE)
 		return true;
-	if (a->statement != NO_STATEMENT && b->statement != NO_STATEMENT && a->statement != b->statement)
+	if (a->statement != NO_STATEMENT && b->statement != NO_STATEMENT &&
+		a->statement != b->statement)
 		return false;
 	return a->max_write_id > 0 && b->min_write_id <= a->max_write_id &&
 		   later->first_write_id <= a->max_write_id;

@@ -218,7 +218,9 @@ def test_many_partitions_keep_one_file_open(conn, source, directory):
 
     open_files = Path(f"/proc/{conn.pid}/fd")
     with conn.transaction():
-        conn.execute(f"DECLARE c CURSOR FOR SELECT acid_hive.import_rows(NULL::t, '{directory}/days')")
+        conn.execute(
+            f"DECLARE c CURSOR FOR SELECT acid_hive.import_rows(NULL::t, '{directory}/days')"
+        )
         conn.execute("MOVE 2000 IN c")
         assert sum("/days/" in str(file.readlink()) for file in open_files.iterdir()) == 1
     assert not any("/days/" in str(file.readlink()) for file in open_files.iterdir())

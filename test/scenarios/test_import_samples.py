@@ -146,7 +146,11 @@ def test_wall_clock_of_the_writers_zone(conn, data):
     for name, column, columns in [
         ("TestOrcFile.testTimestamp", None, "time timestamp"),
         ("TestOrcFile.testDate1900", "time", "time timestamp, date date"),
-        ("TestOrcFile.testUnionAndTimestamp", "time", 'time timestamp, "union" json, decimal numeric'),
+        (
+            "TestOrcFile.testUnionAndTimestamp",
+            "time",
+            'time timestamp, "union" json, decimal numeric',
+        ),
     ]:
         import_table(conn, f"{columns}, {numbered}", data / f"orc/{name}.orc")
         expected = [row[column] if column else row for row in expected_json(data, name)]

@@ -285,7 +285,7 @@ def test_reading_runs_no_domain_check(conn):
     """)
     conn.execute("INSERT INTO hive VALUES ('x', '{x}', '(x)', 'x')")
     conn.execute("ALTER DOMAIN d ADD CHECK (VALUE <> 'x') NOT VALID")
-    assert conn.value("SELECT hive::text FROM hive") == "(x,{x},\"(x)\",x)"
+    assert conn.value("SELECT hive::text FROM hive") == '(x,{x},"(x)",x)'
 
 
 def test_nesting_deeper_than_orc_allows(conn):
@@ -300,7 +300,9 @@ def test_nesting_deeper_than_orc_allows(conn):
 
 def database_in(db, encoding):
     name = f"{db.name}_{encoding.lower()}"
-    db.connect().execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} LOCALE 'C'")
+    db.connect().execute(
+        f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} LOCALE 'C'"
+    )
     conn = db.cluster.connect(name, client_encoding="UTF8")
     conn.execute("CREATE EXTENSION acid_hive")
     return conn

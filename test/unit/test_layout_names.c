@@ -31,7 +31,8 @@ directory_names_round_trip(void **state)
 		{"base_-9223372036854775808", {DIRECTORY_BASE, 0, INT64_MIN, NO_STATEMENT, 0}},
 		{"delta_0000005_0000005_0000", {DIRECTORY_DELTA, 5, 5, 0, 0}},
 		{"delta_0000001_0000007_v0000026", {DIRECTORY_DELTA, 1, 7, NO_STATEMENT, 26}},
-		{"delete_delta_10000001_10000001_4095", {DIRECTORY_DELETE_DELTA, 10000001, 10000001, 4095, 0}},
+		{"delete_delta_10000001_10000001_4095",
+		 {DIRECTORY_DELETE_DELTA, 10000001, 10000001, 4095, 0}},
 		{"delete_delta_9223372036854775807_9223372036854775807_0001_v9223372036854775807",
 		 {DIRECTORY_DELETE_DELTA, INT64_MAX, INT64_MAX, 1, INT64_MAX}},
 	};
@@ -53,9 +54,22 @@ static void
 malformed_directory_names_are_refused(void **state)
 {
 	static const char *const names[] = {
-		"", "base_", "base_1_2", "base_-1", "base_+1", "base_ 1", "base_1_v", "base_1x", "delta_1",
-		"delta_2_1", "delta_1_1_", "delta_1_1_4096", "delete_base_1", "delta_1_1_0_0",
-		"base_9223372036854775808", "Delta_1_1",
+		"",
+		"base_",
+		"base_1_2",
+		"base_-1",
+		"base_+1",
+		"base_ 1",
+		"base_1_v",
+		"base_1x",
+		"delta_1",
+		"delta_2_1",
+		"delta_1_1_",
+		"delta_1_1_4096",
+		"delete_base_1",
+		"delta_1_1_0_0",
+		"base_9223372036854775808",
+		"Delta_1_1",
 	};
 	AcidDirectory parsed;
 

@@ -72,9 +72,9 @@ every_statement_of_a_write_is_read(void **state)
 static void
 a_compacted_range_hides_what_it_covers(void **state)
 {
-	assert_chooses(ALL,
-				   "delta_1_1_0 delete_delta_4_4_0 delta_7_7_0 delta_1_7 delete_delta_1_7 delta_8_8_0",
-				   "originals delta_1_7 delete_delta_1_7 delta_8_8_0");
+	assert_chooses(
+		ALL, "delta_1_1_0 delete_delta_4_4_0 delta_7_7_0 delta_1_7 delete_delta_1_7 delta_8_8_0",
+		"originals delta_1_7 delete_delta_1_7 delta_8_8_0");
 	assert_chooses(ALL, "delta_3_3_0 delta_3_3_1 delta_3_3", "originals delta_3_3");
 	assert_chooses(ALL, "!base_2 !base_7 delta_7_7_0 delta_3_7 delta_8_8_0", "base_7 delta_8_8_0");
 	assert_chooses("d.t:4:" NONE_OPEN "::", "delta_1_7 delta_2_2_0", "originals delta_1_7");
@@ -138,8 +138,17 @@ static void
 malformed_lists_are_refused(void **state)
 {
 	static const char *const texts[] = {
-		"", "d.t", "d.t:7", "d.t::::", "d.t:7:x::", "d.t:7:8:1,:", "d.t:7:8:,1:", "d.t:7:8:::",
-		"d.t:-1:8::", "d.t:7:8:: 3", "d.t:99999999999999999999:8::",
+		"",
+		"d.t",
+		"d.t:7",
+		"d.t::::",
+		"d.t:7:x::",
+		"d.t:7:8:1,:",
+		"d.t:7:8:,1:",
+		"d.t:7:8:::",
+		"d.t:-1:8::",
+		"d.t:7:8:: 3",
+		"d.t:99999999999999999999:8::",
 	};
 	WriteIdList list;
 
