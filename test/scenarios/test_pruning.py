@@ -47,7 +47,8 @@ def condition(rng, depth):
 def test_pruning_against_a_heap_twin(conn):
     conn.execute(
         """
-        CREATE TABLE twin AS SELECT * FROM unnest('{0,1}'::int[]) n, unnest('{-1,0,2,NULL}'::int[]) i,
+        CREATE TABLE twin AS SELECT *
+        FROM unnest('{0,1}'::int[]) n, unnest('{-1,0,2,NULL}'::int[]) i,
             unnest('{"",a,A,a/b,NULL}'::text[]) s, unnest('{2024-01-01,2024-02-01,NULL}'::date[]) d;
         CREATE TABLE t USING acid_hive WITH (partitioned_by = 'i,s,d') AS TABLE twin;
         """
