@@ -112,19 +112,19 @@ static bool
 next_sample_row(TableScanDesc base, SampleScanState *sampler, TupleTableSlot *slot)
 {
 	AcidScanDesc *scan = (AcidScanDesc *) base;
-	OffsetNumber offset;
 
-	while (OffsetNumberIsValid(
-		offset = sampler->tsmroutine->NextSampleTuple(sampler, scan->sampled, SAMPLE_BLOCK_ROWS)))
+	for (;;)
 	{
-		uint64 row = (uint64) scan->sampled * SAMPLE_BLOCK_ROWS + offset - 1;
+		OffsetNumber offset = sampler->tsmroutine->NextSampleTuple(sampler, scan->sampled, SAMPLE_BLOCK_ROWS);
+		uint64 end = (uint64) scan->sampled * SAMPLE_BLOCK_ROWS + offset;
 
 		CHECK_FOR_INTERRUPTS();
-		row_scan_set_range(scan->rows, row, row + 1);
+		if (offset == InvalidOffsetNumber)
+			return false;
+		row_scan_set_range(scan->rows, end - 1, end);
 		if (row_scan_next(scan->rows, ForwardScanDirection, slot))
 			return true;
 	}
-	return false;
 }
 
 /* ANALYZE picks among the blocks of relation_size; each stands for an equal share of the rows. */
