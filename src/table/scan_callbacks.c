@@ -115,7 +115,8 @@ next_sample_row(TableScanDesc base, SampleScanState *sampler, TupleTableSlot *sl
 
 	for (;;)
 	{
-		OffsetNumber offset = sampler->tsmroutine->NextSampleTuple(sampler, scan->sampled, SAMPLE_BLOCK_ROWS);
+		OffsetNumber offset =
+			sampler->tsmroutine->NextSampleTuple(sampler, scan->sampled, SAMPLE_BLOCK_ROWS);
 		uint64 end = (uint64) scan->sampled * SAMPLE_BLOCK_ROWS + offset;
 
 		CHECK_FOR_INTERRUPTS();

@@ -47,7 +47,9 @@ def test_pyarrow_merges_the_events_to_our_rows(conn, compression):
                   no_auto_compaction = true)"""
     )
     conn.execute("INSERT INTO t SELECT g, 'v' || g % 9 FROM generate_series(1, 3000) g")
-    conn.execute("BEGIN; UPDATE t SET label = NULL WHERE id % 3 = 0; DELETE FROM t WHERE id % 5 = 0")
+    conn.execute(
+        "BEGIN; UPDATE t SET label = NULL WHERE id % 3 = 0; DELETE FROM t WHERE id % 5 = 0"
+    )
     conn.execute("COMMIT")
 
     def events(*kinds):
@@ -132,9 +134,14 @@ def test_full_disk_loses_no_earlier_row(small_disk):
 
 def test_load_across_many_partitions_is_bounded(make_cluster):
     conn = make_cluster({"max_files_per_process": 64}).connect()
-    conn.execute("CREATE TABLE t (id int, label text, p int) USING acid_hive WITH (partitioned_by = 'p')")
+    conn.execute(
+        "CREATE TABLE t (id int, label text, p int) USING acid_hive WITH (partitioned_by = 'p')"
+    )
     conn.execute("SET acid_hive.write_buffer = '16MB'")
-    conn.execute("INSERT INTO t SELECT g, repeat(md5(g::text), 10), g % 2000 FROM generate_series(1, 600000) g")
+    conn.execute(
+        "INSERT INTO t SELECT g, repeat(md5(g::text), 10), g % 2000"
+        " FROM generate_series(1, 600000) g"
+    )
     assert conn.row("SELECT count(*), count(DISTINCT p) FROM t") == (600000, 2000)
     assert conn.value("SELECT count(*) FROM acid_hive.files('t')") == 2000
     assert peak_megabytes(conn) < 150
@@ -144,7 +151,9 @@ def test_private_paths_fit_a_base_backup(conn):
     conn.execute("CREATE TABLE t (id int, p text) USING acid_hive WITH (partitioned_by = 'p')")
     conn.execute("INSERT INTO t SELECT g, repeat('x', g) FROM generate_series(1, 60) g")
     conn.execute("DELETE FROM t WHERE id % 2 = 0")
-    prefix = len(conn.value("SELECT acid_hive.location('t')")) - len(conn.value("SHOW data_directory"))
+    prefix = len(conn.value("SELECT acid_hive.location('t')")) - len(
+        conn.value("SHOW data_directory")
+    )
     assert max(prefix + len(path) for path in on_disk(conn)) <= 99
     assert conn.value("SELECT bool_or(part = part_name) FROM acid_hive.files('t')")
     assert conn.value("SELECT count(*) FROM t WHERE p = repeat('x', id)") == 30

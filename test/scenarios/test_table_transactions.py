@@ -88,10 +88,15 @@ def test_triggers_see_and_fetch_pending_rows(conn, table):
 @pytest.mark.parametrize("join", ["hashjoin", "mergejoin"])
 def test_update_in_the_order_of_a_join(conn, table, join):
     conn.execute("INSERT INTO t SELECT g, 0 FROM generate_series(6, 60000) g")
-    conn.execute("CREATE TABLE s AS SELECT g AS id FROM generate_series(1, 200000) g ORDER BY random()")
+    conn.execute(
+        "CREATE TABLE s AS SELECT g AS id FROM generate_series(1, 200000) g ORDER BY random()"
+    )
     conn.execute("ANALYZE s; SET enable_hashjoin = off; SET enable_mergejoin = off")
     conn.execute(f"SET enable_{join} = on")
-    conn.execute("UPDATE t SET v = s.id FROM s WHERE hashint4(s.id) = hashint4(t.id) AND s.id + 0 >= t.id AND s.id <= t.id")
+    conn.execute(
+        "UPDATE t SET v = s.id FROM s WHERE hashint4(s.id) = hashint4(t.id)"
+        " AND s.id + 0 >= t.id AND s.id <= t.id"
+    )
     assert conn.row("SELECT count(*), count(*) FILTER (WHERE id = v) FROM t") == (60000, 60000)
 
 
@@ -241,7 +246,9 @@ def test_batch_appears_at_commit_txn(db, conn, table):
     assert conn.value("SELECT count(*) FROM t") == 9
 
 
-@pytest.mark.parametrize(("ending", "sqlstate", "rows"), [("abort", "LK003", 5), ("commit", "LK002", 6)])
+@pytest.mark.parametrize(
+    ("ending", "sqlstate", "rows"), [("abort", "LK003", 5), ("commit", "LK002", 6)]
+)
 def test_loader_cannot_commit_after_its_batch_ended(db, conn, table, ending, sqlstate, rows):
     txn = conn.value("SELECT acid_hive.open_txn()")
     loader = load_batch(db, txn, [6])

@@ -5,8 +5,8 @@ import psycopg
 COLUMNS = "id int, grp int, label text, amount numeric(12,2), day date"
 LAYOUTS = {
     "plain": "compression = 'none'",
-    "bucketed": "clustered_by = 'id', buckets = 3",
-    "partitioned": "partitioned_by = 'grp', clustered_by = 'label', buckets = 2, compression = 'lz4'",
+    "bucketed": "clustered_by = 'id', buckets = 3, compression = 'lz4'",
+    "partitioned": "partitioned_by = 'grp', clustered_by = 'label', buckets = 2",
 }
 
 
@@ -30,7 +30,8 @@ def source(rng, most=60):
     last = first + rng.choice([0, 1, 5, most])
     return (
         "SELECT g AS id, nullif(g % 5, 4) AS grp, nullif('v' || g % 7, 'v0') AS label,"
-        f" g * 1.25 AS amount, DATE '2024-01-01' + g % 9 AS day FROM generate_series({first}, {last}) g"
+        f" g * 1.25 AS amount, DATE '2024-01-01' + g % 9 AS day"
+        f" FROM generate_series({first}, {last}) g"
     )
 
 
@@ -57,13 +58,17 @@ def row_statement(rng, most=60):
         [
             f"INSERT INTO {{t}} {rows}",
             f"INSERT INTO {{t}} {rows} RETURNING id, label",
-            f"INSERT INTO {{t}} SELECT id + 1, grp, label, amount, day FROM {{t}} WHERE id = {rng.randrange(500)}",
+            f"INSERT INTO {{t}} SELECT id + 1, grp, label, amount, day FROM {{t}}"
+            f" WHERE id = {rng.randrange(500)}",
             f"UPDATE {{t}} SET amount = amount + 1 WHERE {where}",
-            f"UPDATE {{t}} SET grp = (id + grp) % 5, label = 'v' || id % 7 WHERE {where} RETURNING id, grp",
-            f"UPDATE {{t}} t SET day = t.day + 1 FROM ({rows}) s, generate_series(1, 2) WHERE s.id = t.id",
+            f"UPDATE {{t}} SET grp = (id + grp) % 5, label = 'v' || id % 7"
+            f" WHERE {where} RETURNING id, grp",
+            f"UPDATE {{t}} t SET day = t.day + 1 FROM ({rows}) s, generate_series(1, 2)"
+            " WHERE s.id = t.id",
             f"DELETE FROM {{t}} WHERE {where} AND id % 2 = 0",
             f"DELETE FROM {{t}} WHERE {where} RETURNING id, amount",
-            f"MERGE INTO {{t}} t USING ({rows}) s ON s.id = t.id WHEN MATCHED AND t.id % 3 = 0 THEN DELETE"
+            f"MERGE INTO {{t}} t USING ({rows}) s ON s.id = t.id"
+            " WHEN MATCHED AND t.id % 3 = 0 THEN DELETE"
             " WHEN MATCHED THEN UPDATE SET label = 'm'"
             " WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.grp, s.label, s.amount, s.day)",
             f"WITH gone AS (DELETE FROM {{t}} WHERE {where} RETURNING *)"
