@@ -69,6 +69,8 @@ $(SOURCES:.c=.o): %.o: $(top)/%.c $(top)/Makefile | prerequisites $(PROTO_C)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
+$(shlib): $(top)/src/exports.map
+
 -include $(OBJS:.o=.d)
 
 .PHONY: prerequisites

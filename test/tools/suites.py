@@ -238,7 +238,8 @@ def _run_pytest(test: Path, selector: str, outcome: Outcome) -> None:
     status, _ = outcome.run(command, clean_environment())
     cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
     failed = sum(any(child.tag in ("failure", "error") for child in case) for case in cases)
-    skips = [(skip.text or "").strip() for case in cases for skip in case.iter("skipped")]
+    reasons = [skip.text or "" for case in cases for skip in case.iter("skipped")]
+    skips = [re.sub(r"^\S+:\d+: ", "", reason) for reason in reasons]
     # pytest says "nothing collected" of a module that skips itself.
     status = 0 if status == 5 and skips else status
     outcome.count(status, len(cases) - failed - len(skips), failed, skips)
