@@ -10,6 +10,7 @@
 
 #include "common/agenda.h"
 #include "common/catalog.h"
+#include "lock/settings.h"
 #include "table/access_method.h"
 #include "table/ddl.h"
 #include "table/partition_commands.h"
@@ -35,6 +36,7 @@ _PG_init(void)
 	agenda_init();
 
 	/* locks and transactions */
+	lock_manager_init();
 
 	/* tables */
 	table_init();

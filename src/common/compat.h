@@ -97,6 +97,18 @@ run_executor_to_end(QueryDesc *query)
 #endif
 }
 
+/* Changed in the minor releases of May 2025.  Needs replication/walsender_private.h. */
+#if PG_VERSION_NUM >= 170005 || (PG_VERSION_NUM >= 160009 && PG_VERSION_NUM < 170000) || \
+	(PG_VERSION_NUM >= 150013 && PG_VERSION_NUM < 160000)
+#define SyncStandbysAreUndefined() (WalSndCtl->sync_standbys_status == SYNC_STANDBY_INIT)
+#else
+#define SyncStandbysAreUndefined() (!WalSndCtl->sync_standbys_defined)
+#endif
+
+/* From libpq/libpq.h, which needs the headers of Kerberos.  NULL where there is no client. */
+extern PGDLLIMPORT struct WaitEventSet *FeBeWaitSet;
+#define FeBeWaitSetSocketPos 0
+
 /* A wait event with a name where the server has them.  *cache starts as 0. */
 static inline uint32
 named_wait_event(uint32 *cache, const char *name)

@@ -1,0 +1,56 @@
+-- The one list of what is closed to PUBLIC and opened by grant_access.
+CREATE FUNCTION acid_hive.guarded_functions() RETURNS SETOF regprocedure
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT oid::regprocedure FROM pg_proc
+    WHERE pronamespace = 'acid_hive'::regnamespace AND proname IN (
+        'lock', 'lock_all', 'acquire_mutex', 'check_lock', 'heartbeat', 'unlock', 'fence',
+        'cancel_lock', 'cancel_stale_locks', 'open_txn', 'commit_txn', 'abort_txn',
+        'allocate_write_id', 'add_dynamic_partitions')
+    ORDER BY proname
+$$;
+COMMENT ON FUNCTION acid_hive.guarded_functions IS 'the functions that grant_access opens';
+
+CREATE FUNCTION acid_hive.set_access(role regrole, allowed boolean) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    grantee name := (SELECT rolname FROM pg_roles WHERE oid = role);
+    guarded regprocedure;
+BEGIN
+    IF grantee IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'role must be an existing role';
+    END IF;
+    FOR guarded IN SELECT acid_hive.guarded_functions() LOOP
+        -- GRANT and REVOKE would only warn.
+        IF NOT has_function_privilege(guarded, 'EXECUTE WITH GRANT OPTION') THEN
+            RAISE insufficient_privilege
+                USING MESSAGE = format('permission denied to grant or revoke %s', guarded);
+        END IF;
+        EXECUTE format(CASE WHEN allowed THEN 'GRANT EXECUTE ON ROUTINE %s TO %I'
+                            ELSE 'REVOKE EXECUTE ON ROUTINE %s FROM %I' END, guarded, grantee);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION acid_hive.set_access IS 'internal: the body of grant_access and revoke_access';
+
+CREATE FUNCTION acid_hive.grant_access(role regrole) RETURNS void
+    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, true)';
+COMMENT ON FUNCTION acid_hive.grant_access IS 'lets a role call the functions that change something';
+
+CREATE FUNCTION acid_hive.revoke_access(role regrole) RETURNS void
+    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, false)';
+COMMENT ON FUNCTION acid_hive.revoke_access IS 'undoes grant_access';
+
+DO $$
+DECLARE
+    guarded pg_catalog.regprocedure;
+BEGIN
+    FOR guarded IN SELECT acid_hive.guarded_functions() LOOP
+        EXECUTE pg_catalog.format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', guarded);
+    END LOOP;
+END
+$$;
+REVOKE EXECUTE ON FUNCTION acid_hive.set_access, acid_hive.grant_access, acid_hive.revoke_access
+    FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION acid_hive.cancel_lock, acid_hive.cancel_stale_locks, acid_hive.abort_txn
+    TO pg_signal_backend;
+

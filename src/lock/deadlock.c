@@ -1,0 +1,259 @@
+/*
+ * deadlock.c
+ *		Finding cycles of waits, through our locks and PostgreSQL's.
+ *
+ * The edges are:
+ *		a waiting request	-> the requests that block it
+ *		a request			-> its owner, its backend, and the backends that fence it
+ *		an owner			-> its waiting requests, and the backends that pin or finish it
+ *		a backend			-> the request that it sleeps for, the backends whose pins or commit
+ *							   it waits for, and those of pg_blocking_pids
+ * A lease has no edge to the backend that took it, since any connection may release it.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/bitmapset.h"
+#include "storage/procarray.h"
+#include "utils/array.h"
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
+
+#include "lock/backend.h"
+#include "lock/deadlock.h"
+#include "lock/queue.h"
+#include "lock/space.h"
+
+typedef struct Search
+{
+	Request *origin; /* NULL if it is this backend */
+	bool thorough;
+	bool found;
+	bool used_postgres_locks;
+	uint64 stamp;
+	List *requests; /* reached, and not yet followed */
+	List *procs;
+	Bitmapset *reached_procs;
+} Search;
+
+static int
+proc_number(const PGPROC *proc)
+{
+	return (int) (proc - ProcGlobal->allProcs);
+}
+
+static void
+reach_request(Search *search, Request *request)
+{
+	if (request == search->origin)
+		search->found = true;
+	else if (request->searched != search->stamp)
+		search->requests = lappend(search->requests, request);
+	request->searched = search->stamp;
+}
+
+static void
+reach_proc(Search *search, PGPROC *proc)
+{
+	if (proc == MyProc && search->origin == NULL)
+		search->found = true;
+	else if (proc != NULL && !bms_is_member(proc_number(proc), search->reached_procs))
+	{
+		search->reached_procs = bms_add_member(search->reached_procs, proc_number(proc));
+		search->procs = lappend(search->procs, proc);
+	}
+}
+
+static void
+reach_pinners(Search *search, dlist_head *pins, const Backend *except)
+{
+	dlist_iter iter;
+
+	dlist_foreach(iter, pins)
+	{
+		Backend *backend = (dlist_container(Pin, of_target, iter.cur))->backend;
+
+		if (backend != except)
+			reach_proc(search, backend->proc);
+	}
+}
+
+static void
+follow_owner(Search *search, Owner *owner)
+{
+	int waiting = owner->waiting_count;
+	dlist_iter iter;
+
+	if (owner->searched == search->stamp)
+		return;
+	owner->searched = search->stamp;
+	reach_pinners(search, &owner->pins, NULL);
+	if (owner->finisher != NULL)
+		reach_proc(search, owner->finisher->proc);
+	dlist_reverse_foreach(iter, &owner->requests)
+	{
+		Request *request = dlist_container(Request, member, iter.cur);
+
+		if (waiting == 0)
+			break;
+		if (request->granted)
+			continue;
+		reach_request(search, request);
+		waiting--;
+	}
+}
+
+static bool
+reach_blocker(Component *component, Component *blocker, void *context)
+{
+	Search *search = context;
+	Request *request = component->request;
+
+	reach_request(search, blocker->request);
+
+	/* An earlier waiter for the same thing has no blocker that this one lacks; this keeps it
+	 * linear. */
+	if (blocker->resource == component->resource && blocker->type == component->type &&
+		!request->may_pass && request->excused_count == 0)
+		blocker->searched = search->stamp;
+	return search->found;
+}
+
+static void
+follow_request(Search *search, Request *request)
+{
+	if (request->backend != NULL)
+		reach_proc(search, request->backend->proc);
+	if (request->owner != NULL)
+		follow_owner(search, request->owner);
+	reach_pinners(search, &request->pins, NULL);
+	for (int i = 0; i < request->count && !request->granted && !search->found; i++)
+	{
+		if (request->components[i].searched != search->stamp)
+			queue_visit_blockers(&request->components[i], reach_blocker, search);
+	}
+}
+
+static void
+follow_postgres_locks(Search *search, const PGPROC *proc)
+{
+	ArrayType *blockers =
+		DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, Int32GetDatum(proc->pid)));
+	int count = ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers));
+
+	for (int i = 0; i < count; i++)
+	{
+		reach_proc(search, BackendPidGetProc(((int32 *) ARR_DATA_PTR(blockers))[i]));
+		search->used_postgres_locks = true;
+	}
+}
+
+static void
+follow_proc(Search *search, PGPROC *proc)
+{
+	Backend *backend = backend_slot(proc_number(proc));
+	Owner *watched = backend->watched;
+
+	if (backend->waits && !backend->attended->granted && backend->attended->queued)
+		reach_request(search, backend->attended);
+	else if (watched != NULL && watched->finisher == backend)
+		reach_pinners(search, &watched->pins, backend);
+	else if (watched != NULL && watched->finisher != NULL)
+		reach_proc(search, watched->finisher->proc);
+	else if (search->thorough && (proc->waitLock != NULL || proc->lockGroupLeader != NULL))
+		follow_postgres_locks(search, proc);
+}
+
+static bool
+follow_all(Search *search)
+{
+	while (!search->found && (search->requests != NIL || search->procs != NIL))
+	{
+		if (search->procs != NIL)
+		{
+			PGPROC *proc = llast(search->procs);
+
+			search->procs = list_delete_last(search->procs);
+			follow_proc(search, proc);
+		}
+		else
+		{
+			Request *request = llast(search->requests);
+
+			search->requests = list_delete_last(search->requests);
+			follow_request(search, request);
+		}
+	}
+	return search->found;
+}
+
+static bool
+leads_back(Component *component, Component *blocker, void *context)
+{
+	reach_request(context, blocker->request);
+	return follow_all(context);
+}
+
+/* Returns the first blocker on the cycle, or -1 for one that starts at this backend, or 0. */
+static int64
+search_once(Search *search)
+{
+	Request *origin = search->origin;
+
+	search->stamp = ++lock_space->stamp;
+	if (origin == NULL)
+	{
+		follow_proc(search, MyProc);
+		return follow_all(search) ? -1 : 0;
+	}
+	for (int i = 0; i < origin->count; i++)
+	{
+		Component *blocker = queue_visit_blockers(&origin->components[i], leads_back, search);
+
+		if (blocker != NULL)
+			return blocker->request->id;
+	}
+	return 0;
+}
+
+/* Our edges stand still while we look, but PostgreSQL's do not, so those are looked at twice. */
+static int64
+search_twice(Request *origin, bool thorough)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "Hive deadlock search", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller_context = MemoryContextSwitchTo(context);
+	Search first = {origin, thorough};
+	Search second = first;
+	int64 result = search_once(&first);
+
+	if (result != 0 && first.used_postgres_locks)
+		result = search_once(&second);
+	MemoryContextSwitchTo(caller_context);
+	MemoryContextDelete(context);
+	return result;
+}
+
+/* Can anything be waiting for this request's owner or backend? */
+static bool
+may_be_waited_for(const Request *request)
+{
+	if (request->owner != NULL && request->owner->request_count > 1)
+		return true;
+	if (!my_backend->waits)
+		return false;
+	return !dlist_is_empty(&my_backend->session_requests) || my_backend->xact.request_count > 0 ||
+		   !dlist_is_empty(&my_backend->pins) || !dlist_is_empty(&my_backend->finishing);
+}
+
+int64
+find_deadlock(Request *request, bool thorough)
+{
+	return thorough || may_be_waited_for(request) ? search_twice(request, thorough) : 0;
+}
+
+bool
+txn_wait_is_deadlocked(void)
+{
+	return search_twice(NULL, true) != 0;
+}

@@ -1,0 +1,261 @@
+/*
+ * events.c
+ *		The latest expiries, cancels, deadlocks and conflicts.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/shmem.h"
+#include "utils/memutils.h"
+
+#include "lock/events.h"
+#include "lock/names.h"
+#include "lock/resource.h"
+#include "lock/statement.h"
+
+#define KEPT_EVENTS 1024
+
+typedef struct EventRing
+{
+	uint64 count;
+	LockEvent events[KEPT_EVENTS];
+} EventRing;
+
+typedef struct LogLine
+{
+	dlist_node node;
+	char text[FLEXIBLE_ARRAY_MEMBER];
+} LogLine;
+
+static EventRing *ring = NULL;
+static dlist_head unlogged = DLIST_STATIC_INIT(unlogged);
+
+Size
+events_shared_size(void)
+{
+	return sizeof(EventRing);
+}
+
+void
+events_create(void)
+{
+	bool found;
+
+	ring = ShmemInitStruct("acid_hive lock events", sizeof(EventRing), &found);
+	ring->count = 0;
+}
+
+static void
+append_clipped(char *field, int size, const char *text)
+{
+	int used = (int) strlen(field);
+	int length = text != NULL ? pg_mbcliplen(text, (int) strlen(text), size - used - 1) : 0;
+
+	if (length > 0)
+		memcpy(field + used, text, length);
+	field[used + length] = '\0';
+}
+
+#define APPEND(field, text) append_clipped(field, sizeof(field), text)
+
+static void
+describe_request(LockEvent *event, const Request *request)
+{
+	LockTarget target;
+	char others[32];
+
+	resource_names(request->components[0].resource, &target);
+	APPEND(event->object, lock_type_name(request->components[0].type));
+	APPEND(event->object, target.db[0] != '\0' ? " on " : " on mutex ");
+	APPEND(event->object, target.db);
+	if (target.table != NULL && target.db[0] != '\0')
+		APPEND(event->object, "/");
+	APPEND(event->object, target.table);
+	if (target.partition != NULL)
+		APPEND(event->object, "/");
+	APPEND(event->object, target.partition);
+	snprintf(others, sizeof(others), " and %d more", request->count - 1);
+	if (request->count > 1)
+		APPEND(event->object, others);
+}
+
+static const char *
+usual_reason(EndReason reason)
+{
+	switch (reason)
+	{
+		case END_RELEASED:
+			return "It was released.";
+		case END_COMMITTED:
+			return "The transaction was committed.";
+		case END_ABORTED:
+			return "The transaction was aborted by abort_txn.";
+		case END_CONFLICT:
+			return "The transaction was aborted by a write conflict.";
+		case END_EXPIRED:
+			return "It expired: no heartbeat came within its ttl.";
+		case END_HELD_TOO_LONG:
+			return "It expired: it reached its maximum hold time.";
+		case END_CANCELLED:
+			return "It was cancelled.";
+		case END_DEADLOCK:
+			return "It would have caused a deadlock.";
+		case END_DISCONNECTED:
+			return "Its session ended.";
+		default:
+			return NULL;
+	}
+}
+
+static void
+count_event(EndReason kind)
+{
+	if (kind == END_CANCELLED)
+		lock_space->counters.cancels++;
+	else if (kind == END_DEADLOCK)
+		lock_space->counters.deadlocks++;
+	else if (kind == END_CONFLICT)
+		lock_space->counters.conflicts++;
+	else
+		lock_space->counters.expiries++;
+}
+
+static LockEvent *
+new_event(const Client *client, EndReason kind, const char *actor, const char *reason)
+{
+	LockEvent *event = &ring->events[ring->count++ % KEPT_EVENTS];
+
+	memset(event, 0, sizeof(LockEvent));
+	event->database = lock_space->database;
+	event->role = client->role;
+	event->pid = client->pid;
+	event->kind = kind;
+	event->at = lock_clock;
+	APPEND(event->username, client->username);
+	APPEND(event->hostname, client->hostname);
+	APPEND(event->agent_info, client->agent_info);
+	APPEND(event->actor, actor);
+	APPEND(event->reason, reason != NULL ? reason : usual_reason(kind));
+	count_event(kind);
+	return event;
+}
+
+/* Writing to the log can block, so it waits until the manager's lock is released. */
+static void
+keep_for_log(const LockEvent *event)
+{
+	char text[sizeof(LockEvent) + 256];
+	int length;
+	LogLine *line;
+
+	length =
+		snprintf(text, sizeof(text),
+				 "Hive %s:" INT64_FORMAT
+				 " %s%s%s (%s; role \"%s\", host \"%s\", process %d, agent \"%s\"): %s",
+				 event->lock_id != 0 ? "lockid" : "txnid",
+				 event->lock_id != 0 ? event->lock_id : event->txn_id, end_reason_name(event->kind),
+				 event->actor[0] != '\0' ? " by " : "", event->actor,
+				 event->object[0] != '\0' ? event->object : "no locks", event->username,
+				 event->hostname, event->pid, event->agent_info, event->reason);
+	line = MemoryContextAllocExtended(TopMemoryContext, offsetof(LogLine, text) + length + 1,
+									  MCXT_ALLOC_NO_OOM);
+	if (line == NULL)
+		return;
+
+	/* Users' text must not start a line of its own. */
+	for (int i = 0; i < length; i++)
+		line->text[i] = (char) ((unsigned char) text[i] < ' ' ? ' ' : text[i]);
+	line->text[length] = '\0';
+	dlist_push_tail(&unlogged, &line->node);
+}
+
+void
+log_reported_events(void)
+{
+	while (!dlist_is_empty(&unlogged))
+	{
+		LogLine *line = dlist_container(LogLine, node, dlist_pop_head_node(&unlogged));
+
+		HOLD_INTERRUPTS();
+		ereport(LOG_SERVER_ONLY,
+				(errmsg_internal("%s", line->text), errhidestmt(true), errhidecontext(true)));
+		RESUME_INTERRUPTS();
+		pfree(line);
+	}
+}
+
+void
+report_lock_event(Request *request, EndReason kind, const char *actor, const char *reason)
+{
+	LockEvent *event = new_event(&request->client, kind, actor, reason);
+
+	event->lock_id = request->id;
+	event->txn_id = request->txn_id;
+	describe_request(event, request);
+	keep_for_log(event);
+}
+
+void
+report_txn_event(Owner *txn, EndReason kind, const char *actor, const char *reason)
+{
+	LockEvent *event = new_event(&txn->client, kind, actor, reason);
+
+	event->txn_id = txn->id;
+	if (!dlist_is_empty(&txn->requests))
+		describe_request(event, dlist_head_element(Request, member, &txn->requests));
+	keep_for_log(event);
+}
+
+static uint64
+oldest_kept(void)
+{
+	return ring->count > KEPT_EVENTS ? ring->count - KEPT_EVENTS : 0;
+}
+
+void
+forget_events(Oid database)
+{
+	for (uint64 n = oldest_kept(); n < ring->count; n++)
+	{
+		if (ring->events[n % KEPT_EVENTS].database == database)
+			ring->events[n % KEPT_EVENTS].database = InvalidOid;
+	}
+}
+
+List *
+list_events(void)
+{
+	List *events = NIL;
+
+	for (uint64 n = oldest_kept(); n < ring->count; n++)
+	{
+		LockEvent *copy;
+
+		if (ring->events[n % KEPT_EVENTS].database != lock_space->database)
+			continue;
+		copy = palloc(sizeof(LockEvent));
+		*copy = ring->events[n % KEPT_EVENTS];
+		events = lappend(events, copy);
+	}
+	return events;
+}
+
+char *
+explain_end(int64 lock_id, int64 txn_id, EndReason reason)
+{
+	for (uint64 n = ring->count; n > oldest_kept(); n--)
+	{
+		const LockEvent *event = &ring->events[(n - 1) % KEPT_EVENTS];
+
+		if (event->database != lock_space->database ||
+			(reason != END_NONE && event->kind != reason))
+			continue;
+		if ((lock_id == 0 || event->lock_id != lock_id) && (txn_id == 0 || event->txn_id != txn_id))
+			continue;
+		if (event->kind != END_CANCELLED)
+			return pstrdup(event->reason);
+		return psprintf("It was cancelled by role \"%s\": %s", event->actor, event->reason);
+	}
+	return reason != END_NONE ? pstrdup(usual_reason(reason)) : NULL;
+}

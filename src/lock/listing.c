@@ -1,0 +1,196 @@
+/*
+ * listing.c
+ *		Copies of the current database's locks and transactions, for the views.
+ */
+#include "postgres.h"
+
+#include "lock/client.h"
+#include "lock/lease.h"
+#include "lock/listing.h"
+#include "lock/queue.h"
+#include "lock/request.h"
+#include "lock/resource.h"
+#include "lock/space.h"
+
+/* Every waiter in a long queue is blocked by all those before it. */
+#define MAX_LISTED_WAITERS 100
+#define MAX_STEPS_TO_ROOT 100
+
+static bool
+list_blocker(Component *component, Component *blocker, void *context)
+{
+	ListedComponent *listed = context;
+	Request *request = blocker->request;
+	int64 *id;
+
+	if (listed->blockers != NIL && *(int64 *) llast(listed->blockers) == request->id)
+		return false;
+	if (listed->first_blocker == 0 || request->id < listed->first_blocker)
+	{
+		listed->first_blocker = request->id;
+		listed->first_blocker_component = (int) (blocker - request->components) + 1;
+	}
+	id = palloc(sizeof(int64));
+	*id = request->id;
+	listed->blockers = lappend(listed->blockers, id);
+	return false;
+}
+
+/* What the holder of a granted request is itself waiting for, if anything. */
+static Request *
+awaited_by_holder(Request *request)
+{
+	dlist_iter iter;
+
+	if (request->backend != NULL && request->backend->waits)
+	{
+		Request *awaited = request->backend->attended;
+
+		if (awaited->queued && !awaited->granted)
+			return awaited;
+	}
+	if (request->owner == NULL || request->owner->waiting_count == 0)
+		return NULL;
+	dlist_reverse_foreach(iter, &request->owner->requests)
+	{
+		Request *sibling = dlist_container(Request, member, iter.cur);
+
+		if (!sibling->granted)
+			return sibling;
+	}
+	return NULL;
+}
+
+static int64
+find_root_blocker(Request *waiter)
+{
+	int64 root = 0;
+
+	for (int step = 0; waiter != NULL && step < MAX_STEPS_TO_ROOT; step++)
+	{
+		Component *blocker = queue_first_blocker(waiter);
+
+		if (blocker == NULL)
+			break;
+		root = blocker->request->id;
+		waiter = blocker->request->granted ? awaited_by_holder(blocker->request) : blocker->request;
+	}
+	return root;
+}
+
+static const char *
+copy_name(const char *name, const char *previous)
+{
+	if (name == NULL)
+		return NULL;
+	return previous != NULL && strcmp(name, previous) == 0 ? previous : pstrdup(name);
+}
+
+static void
+copy_components(ListedLock *lock, Request *request)
+{
+	LockTarget previous = {0};
+
+	for (int i = 0; i < request->count; i++)
+	{
+		Component *component = &request->components[i];
+		LockTarget *target = &lock->components[i].target;
+
+		resource_names(component->resource, target);
+		*target = (LockTarget){
+			component->type, component->operation, copy_name(target->db, previous.db),
+			copy_name(target->table, previous.table), copy_name(target->partition, NULL)};
+		previous = *target;
+		if (request->queued && !request->granted)
+			queue_visit_first_blockers(component, MAX_LISTED_WAITERS, list_blocker,
+									   &lock->components[i]);
+	}
+	lock->count = request->count;
+}
+
+static ListedLock *
+copy_lock(Request *request)
+{
+	ListedLock *lock =
+		palloc0(offsetof(ListedLock, components) + sizeof(ListedComponent) * request->count);
+	Lease *lease = lease_of(request);
+
+	lock->id = request->id;
+	lock->txn_id = request->txn_id;
+	lock->state = !request->queued ? "ABORTED" : request->granted ? "ACQUIRED" : "WAITING";
+	lock->scope = request->scope;
+	lock->end = request->end;
+	lock->fenced = !dlist_is_empty(&request->pins);
+	lock->requested_at = request->requested_at;
+	lock->acquired_at = request->acquired_at;
+	lock->last_heartbeat = lease->renewed_at;
+	lock->deadline = lease_deadline(lease);
+	lock->client = client_copy(&request->client);
+	if (request->queued && !request->granted)
+		lock->root_blocker = find_root_blocker(request);
+	copy_components(lock, request);
+	return lock;
+}
+
+/* Of ids, and of structures that start with one. */
+static int
+compare_ids(const ListCell *first, const ListCell *second)
+{
+	int64 a = *(int64 *) lfirst(first);
+	int64 b = *(int64 *) lfirst(second);
+
+	return (a > b) - (a < b);
+}
+
+List *
+list_locks(void)
+{
+	List *locks = NIL;
+	ListCell *cell;
+
+	space_enter(ACCESS_MEMORY);
+	foreach(cell, request_list_all())
+	{
+		Request *request = lfirst(cell);
+
+		if (request->count > 0)
+			locks = lappend(locks, copy_lock(request));
+	}
+	space_leave_durably();
+
+	list_sort(locks, compare_ids);
+	foreach(cell, locks)
+	{
+		ListedLock *lock = lfirst(cell);
+
+		for (int i = 0; i < lock->count; i++)
+			list_sort(lock->components[i].blockers, compare_ids);
+	}
+	return locks;
+}
+
+List *
+list_txns(void)
+{
+	List *txns = NIL;
+	dlist_iter iter;
+
+	space_enter(ACCESS_MEMORY);
+	dlist_foreach(iter, &lock_space->txns)
+	{
+		Owner *txn = dlist_container(Owner, member, iter.cur);
+		ListedTxn *listed = palloc(sizeof(ListedTxn));
+
+		listed->id = txn->id;
+		listed->end = txn->end;
+		listed->committing = txn->end == END_NONE && txn->finisher != NULL;
+		listed->started_at = txn->started_at;
+		listed->last_heartbeat = txn->lease.renewed_at;
+		listed->deadline = lease_deadline(&txn->lease);
+		listed->client = client_copy(&txn->client);
+		txns = lappend(txns, listed);
+	}
+	space_leave_durably();
+	list_sort(txns, compare_ids);
+	return txns;
+}

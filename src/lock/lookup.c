@@ -1,0 +1,152 @@
+/*
+ * lookup.c
+ *		Finding a lock or a transaction by id for its owner, and saying why it is not there.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/acl.h"
+
+#include "common/errors.h"
+#include "lock/backend.h"
+#include "lock/events.h"
+#include "lock/lookup.h"
+#include "lock/outcome.h"
+#include "lock/owner.h"
+#include "lock/request.h"
+#include "lock/wait.h"
+
+/* Membership is in the catalog, so the manager's lock is let go meanwhile. */
+static void
+reenter_as_member_of(Oid role, const char *kind, int64 id, SpaceAccess access)
+{
+	space_leave();
+	if (!has_privs_of_role(GetUserId(), role))
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("permission denied for %s:" INT64_FORMAT, kind, id),
+						errdetail("It belongs to another role.")));
+	space_enter(access);
+}
+
+Request *
+enter_lock(int64 lock_id, SpaceAccess access)
+{
+	Request *request;
+
+	space_enter(access);
+	request = request_find(lock_id);
+	if (request == NULL || request->client.role == GetUserId())
+		return request;
+	reenter_as_member_of(request->client.role, "lockid", lock_id, access);
+	return request_find(lock_id);
+}
+
+Owner *
+enter_txn(int64 txn_id, SpaceAccess access)
+{
+	Owner *txn;
+
+	space_enter(access);
+	txn = txn_find(txn_id);
+	if (txn == NULL || txn->client.role == GetUserId())
+		return txn;
+	reenter_as_member_of(txn->client.role, "txnid", txn_id, access);
+	return txn_find(txn_id);
+}
+
+Owner *
+enter_settled_txn(int64 txn_id, SpaceAccess access)
+{
+	Wait wait = {0};
+
+	for (;;)
+	{
+		Owner *txn = enter_txn(txn_id, access);
+
+		if (txn == NULL || !txn_is_committing_elsewhere(txn))
+			return txn;
+		wait_for_txn(&wait, txn);
+	}
+}
+
+Owner *
+enter_open_txn(int64 txn_id, SpaceAccess access)
+{
+	Owner *txn = enter_settled_txn(txn_id, access);
+
+	require_open_txn(txn, txn_id);
+	return txn;
+}
+
+static _Noreturn void
+raise_committed(int64 txn_id)
+{
+	ereport(ERROR, (errcode(ERRCODE_NO_SUCH_TXN),
+					errmsg("Transaction txnid:" INT64_FORMAT " is already committed.", txn_id)));
+}
+
+static _Noreturn void
+raise_aborted(int64 txn_id, const char *reason)
+{
+	ereport(ERROR, (errcode(ERRCODE_TXN_ABORTED),
+					errmsg("Transaction txnid:" INT64_FORMAT " already aborted", txn_id),
+					errdetail_internal("%s", reason)));
+}
+
+void
+require_open_txn(Owner *txn, int64 txn_id)
+{
+	if (txn == NULL || txn->end != END_NONE)
+		raise_txn_is_gone(txn_id);
+	if (txn->finisher == my_backend)
+	{
+		space_leave();
+		raise_committed(txn_id);
+	}
+}
+
+void
+raise_txn_is_gone(int64 txn_id)
+{
+	Owner *txn = txn_find(txn_id);
+	char *reason = txn != NULL ? explain_end(0, txn_id, txn->end) : NULL;
+
+	space_leave_durably();
+	if (reason != NULL)
+		raise_aborted(txn_id, reason);
+	raise_txn_outcome(txn_id);
+}
+
+void
+raise_txn_outcome(int64 txn_id)
+{
+	char *reason = "";
+	Outcome outcome = find_outcome(txn_id, &reason);
+
+	if (outcome == OUTCOME_COMMITTED)
+		raise_committed(txn_id);
+	if (outcome == OUTCOME_ABORTED)
+		raise_aborted(txn_id, reason);
+	ereport(ERROR, (errcode(ERRCODE_NO_SUCH_TXN),
+					errmsg("No such transaction txnid:" INT64_FORMAT, txn_id)));
+}
+
+void
+raise_lock_is_gone(int64 lock_id)
+{
+	Request *request = request_find(lock_id);
+	const char *reason;
+
+	if (request != NULL && request->end == END_NONE)
+		reason = "It is still waiting.";
+	else if (request != NULL)
+		reason = explain_end(lock_id, request->txn_id, request->end);
+	else if (txn_find(lock_id) != NULL)
+		reason = "That is the id of a transaction.";
+	else
+		reason = explain_end(lock_id, 0, END_NONE);
+	space_leave_durably();
+	ereport(ERROR,
+			(errcode(ERRCODE_NO_SUCH_LOCK), errmsg("No such lock lockid:" INT64_FORMAT, lock_id),
+			 reason != NULL ? errdetail_internal("%s", reason) : 0));
+}

@@ -1,0 +1,28 @@
+/*
+ * privilege.h
+ *		Who may lock the names of real tables and schemas.  The manager's lock is not held.
+ */
+#ifndef ACID_HIVE_LOCK_PRIVILEGE_H
+#define ACID_HIVE_LOCK_PRIVILEGE_H
+
+#include "lock/request.h"
+
+extern void privilege_init(void);
+
+/* The OIDs of the schemas, or the tables, that a folded target names. */
+extern List *real_objects(const LockTarget *target);
+
+/* Raises 42501 unless the current role may take them all, and fills in "vetted". */
+extern void vet_claims(Claim *claims, int count);
+
+/*
+ * Is this a lock on a table or schema that was not there to be checked when it was taken, and that
+ * its role could not take now?  "spelled" is what the statement that it blocks is locking.
+ */
+extern bool claim_is_squatting(const Claim *claim, Oid role, const LockTarget *spelled);
+
+/* May the current role see the client details of a role's locks? */
+extern bool may_see_client(Oid role);
+extern bool may_cancel(Oid role);
+
+#endif

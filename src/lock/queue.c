@@ -1,0 +1,460 @@
+/*
+ * queue.c
+ *		Who blocks whom, and who is granted.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+
+#include "lock/backend.h"
+#include "lock/lease.h"
+#include "lock/note.h"
+#include "lock/queue.h"
+#include "lock/resource.h"
+#include "lock/settings.h"
+
+#define TYPE_BIT(type) (1 << (type))
+
+typedef struct Scan
+{
+	BlockerVisitor visit; /* NULL stops at the first */
+	void *context;
+	bool newest_first;
+	int max_waiters;	   /* to visit in each list; 0 for all */
+	const Request *passer; /* leave out the waiters that this request passes */
+	uint64 trace_stamp;
+} Scan;
+
+typedef struct Trace
+{
+	const Request *passer;
+	uint64 stamp;
+	Request *to_do;
+} Trace;
+
+static const uint8 *conflict_masks = NULL;
+
+static Component *scan_component(Component *component, Scan *scan);
+
+void
+queue_build_matrix(uint8 *conflicts)
+{
+	uint8 writers = TYPE_BIT(HIVE_EXCL_WRITE) | TYPE_BIT(HIVE_EXCLUSIVE);
+
+	conflicts[HIVE_SHARED_READ] = TYPE_BIT(HIVE_EXCLUSIVE);
+	conflicts[HIVE_SHARED_WRITE] =
+		writers | (lock_matrix == MATRIX_HIVE3 ? TYPE_BIT(HIVE_SHARED_WRITE) : 0);
+	conflicts[HIVE_EXCL_WRITE] = writers | TYPE_BIT(HIVE_SHARED_WRITE);
+	conflicts[HIVE_EXCLUSIVE] = conflicts[HIVE_EXCL_WRITE] | TYPE_BIT(HIVE_SHARED_READ);
+	conflict_masks = conflicts;
+}
+
+bool
+lock_types_conflict(HiveLockType held, HiveLockType requested)
+{
+	return (conflict_masks[requested] & TYPE_BIT(held)) != 0;
+}
+
+/* Hive's one exception: SHARED_READ on a database has no bearing on what is in it. */
+static bool
+reaches_down(const Resource *resource, HiveLockType type)
+{
+	return resource->level != LEVEL_DATABASE || type != HIVE_SHARED_READ;
+}
+
+static int
+compare_ids(const void *first, const void *second)
+{
+	int64 a = *(const int64 *) first;
+	int64 b = *(const int64 *) second;
+
+	return (a > b) - (a < b);
+}
+
+static bool
+is_exempt(const Request *request, const Request *other)
+{
+	if (request->owner != NULL && request->owner == other->owner)
+		return true;
+	return request->excused_count > 0 &&
+		   bsearch(&other->id, request->excused, request->excused_count, sizeof(int64),
+				   compare_ids) != NULL;
+}
+
+static bool
+trace_blocker(Component *component, Component *blocker, void *context)
+{
+	Trace *trace = context;
+	Request *request = blocker->request;
+
+	if (request->owner == trace->passer->owner)
+		return true;
+	if (trace->passer->for_statement && !request->granted && request->traced != trace->stamp)
+	{
+		request->traced = trace->stamp;
+		request->next_to_trace = trace->to_do;
+		trace->to_do = request;
+	}
+	return false;
+}
+
+/*
+ * Does the passer's owner already block this waiter?  For a statement, blocking it through other
+ * waiters counts too, as it does in PostgreSQL's own queues.
+ */
+static bool
+passes(Scan *outer, Request *waiter)
+{
+	Trace trace = {outer->passer, outer->trace_stamp, waiter};
+	Scan scan = {trace_blocker, &trace};
+
+	/* The marks of a trace that found nothing stay good for the rest of the outer scan. */
+	if (waiter->traced == trace.stamp)
+		return false;
+	waiter->traced = trace.stamp;
+	waiter->next_to_trace = NULL;
+	while (trace.to_do != NULL)
+	{
+		Request *request = trace.to_do;
+
+		trace.to_do = request->next_to_trace;
+		for (int i = 0; i < request->count; i++)
+		{
+			if (scan_component(&request->components[i], &scan) != NULL)
+			{
+				outer->trace_stamp = ++lock_space->stamp;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+static Component *
+scan_list(dlist_head *list, ResourceLevel level, Component *component, Scan *scan)
+{
+	Request *request = component->request;
+	bool backwards = scan->newest_first;
+	int waiters = 0;
+
+	for (dlist_node *node = backwards ? list->head.prev : list->head.next; node != &list->head;
+		 node = backwards ? node->prev : node->next)
+	{
+		Component *blocker = component_at(node, level);
+		Request *other = blocker->request;
+
+		if (!other->granted && other->id >= request->id)
+		{
+			if (backwards)
+				continue;
+			break;
+		}
+		if (is_exempt(request, other))
+			continue;
+		if (!other->granted && scan->passer != NULL && passes(scan, other))
+			continue;
+		if (scan->visit == NULL || scan->visit(component, blocker, scan->context))
+			return blocker;
+		if (!other->granted && ++waiters == scan->max_waiters)
+			break;
+	}
+	return NULL;
+}
+
+/* Looks only in the lists of conflicting types, so compatible holders cost nothing. */
+static Component *
+scan_component(Component *component, Scan *scan)
+{
+	Resource *resource = component->resource;
+	Component *found = NULL;
+
+	if (!component->queued)
+		return NULL;
+	for (int type = HIVE_EXCLUSIVE; type >= 0 && found == NULL; type--)
+	{
+		if (!lock_types_conflict(type, component->type))
+			continue;
+		found = scan_list(&resource->on[type], resource->level, component, scan);
+		if (found == NULL && resource->branch != NULL && reaches_down(resource, component->type))
+			found = scan_list(&resource->branch->below[type], resource->level, component, scan);
+		for (Resource *above = resource->parent; above != NULL && found == NULL;
+			 above = above->parent)
+		{
+			if (reaches_down(above, type))
+				found = scan_list(&above->on[type], above->level, component, scan);
+		}
+	}
+	return found;
+}
+
+static Scan
+start_scan(const Request *request)
+{
+	Scan scan = {NULL};
+
+	if (request->may_pass && request->owner != NULL && request->owner->request_count > 1)
+	{
+		scan.passer = request;
+		scan.trace_stamp = ++lock_space->stamp;
+	}
+	return scan;
+}
+
+Component *
+queue_visit_blockers(Component *component, BlockerVisitor visitor, void *context)
+{
+	return queue_visit_first_blockers(component, 0, visitor, context);
+}
+
+Component *
+queue_visit_first_blockers(Component *component, int max_waiters, BlockerVisitor visitor,
+						   void *context)
+{
+	Scan scan = start_scan(component->request);
+
+	scan.max_waiters = max_waiters;
+	scan.visit = visitor;
+	scan.context = context;
+	return scan_component(component, &scan);
+}
+
+/* Resumes where the last search stopped, so that a long request is not walked at each release. */
+static Component *
+find_blocker(Request *request, Scan *scan)
+{
+	for (int i = 0; i < request->count; i++)
+	{
+		Component *blocker = scan_component(&request->components[request->resume_at], scan);
+
+		if (blocker != NULL)
+			return blocker;
+		request->resume_at = (request->resume_at + 1) % request->count;
+	}
+	return NULL;
+}
+
+Component *
+queue_first_blocker(Request *request)
+{
+	Scan scan = start_scan(request);
+
+	return find_blocker(request, &scan);
+}
+
+static dlist_head *
+list_at(Resource *resource, const Component *component)
+{
+	return resource == component->resource ? &resource->on[component->type]
+										   : &resource->branch->below[component->type];
+}
+
+static uint32
+hash_hold(const Owner *owner, const Resource *resource)
+{
+	return hash_combine(murmurhash32((uint32) ((uintptr_t) owner >> 3)), resource->node.hash);
+}
+
+static void
+link_component(Component *component)
+{
+	Request *request = component->request;
+	Resource *resource = component->resource;
+	dlist_head *list = &resource->on[component->type];
+
+	if (request->owner != NULL)
+	{
+		shared_hash_insert(&lock_space->holds, &component->hold,
+						   hash_hold(request->owner, resource));
+		component->in_holds = true;
+	}
+	if (!dlist_is_empty(list) &&
+		component_at(dlist_tail_node(list), resource->level)->request == request)
+		return;
+	for (; resource != NULL; resource = resource->parent)
+		dlist_push_tail(list_at(resource, component), &component->links[resource->level]);
+	component->queued = true;
+}
+
+static void
+count_waiting(Request *request, int change)
+{
+	lock_space->counters.waiting += change;
+	if (request->owner != NULL)
+		request->owner->waiting_count += change;
+}
+
+static void
+link_request(Request *request)
+{
+	for (int i = 0; i < request->count; i++)
+		link_component(&request->components[i]);
+	request->queued = true;
+	count_waiting(request, 1);
+}
+
+static void
+mark_granted(Request *request)
+{
+	for (int i = 0; i < request->count; i++)
+	{
+		Component *component = &request->components[i];
+
+		if (!component->queued)
+			continue;
+		for (Resource *at = component->resource; at != NULL; at = at->parent)
+			dlist_move_head(list_at(at, component), &component->links[at->level]);
+	}
+	request->granted = true;
+	count_waiting(request, -1);
+	lock_space->counters.held++;
+}
+
+static void
+grant(Request *request)
+{
+	dlist_iter iter;
+
+	mark_granted(request);
+	request->acquired_at = lock_clock;
+	lock_space->counters.grants++;
+	lock_space->counters.wait_usecs += Max(lock_clock - request->requested_at, 0);
+	wake_callers(request);
+	if (request->max_hold == 0)
+		return;
+
+	/* Those that sleep until its deadline must learn of the new one. */
+	request->lease.hard_deadline = lock_clock + request->max_hold;
+	lease_start(&request->lease);
+	dlist_foreach(iter, &request->dependents)
+		wake_callers(dlist_container(Request, parked, iter.cur));
+}
+
+static void
+park(Request *request, Request *blocker)
+{
+	request->blocker = blocker;
+	dlist_push_tail(&blocker->dependents, &request->parked);
+}
+
+void
+queue_add(Request *request)
+{
+	Scan scan = start_scan(request);
+	Component *blocker;
+
+	link_request(request);
+	lock_space->counters.requests++;
+
+	/* Parking each waiter on the one before it means that a release looks at only one. */
+	scan.newest_first = scan.passer == NULL;
+	blocker = find_blocker(request, &scan);
+	if (blocker == NULL)
+	{
+		grant(request);
+		return;
+	}
+	park(request, blocker->request);
+	lock_space->counters.waits++;
+}
+
+void
+queue_add_granted(Request *request)
+{
+	link_request(request);
+	mark_granted(request);
+}
+
+void
+queue_reconsider(Request *request)
+{
+	Component *blocker = queue_first_blocker(request);
+
+	Assert(request->queued && !request->granted);
+	if (blocker != NULL && blocker->request == request->blocker)
+		return;
+	dlist_delete(&request->parked);
+	request->blocker = NULL;
+	if (blocker == NULL)
+	{
+		grant(request);
+		return;
+	}
+	park(request, blocker->request);
+	wake_callers(request);
+}
+
+void
+queue_remove(Request *request)
+{
+	for (int i = 0; i < request->count; i++)
+	{
+		Component *component = &request->components[i];
+
+		if (component->in_holds)
+			shared_hash_remove(&lock_space->holds, &component->hold);
+		for (int level = 0; component->queued && level <= (int) component->resource->level; level++)
+			dlist_delete(&component->links[level]);
+		component->queued = component->in_holds = false;
+	}
+	request->queued = false;
+	if (request->granted)
+		lock_space->counters.held--;
+	else
+	{
+		dlist_delete(&request->parked);
+		request->blocker = NULL;
+		count_waiting(request, -1);
+		lock_space->counters.wait_usecs += Max(lock_clock - request->requested_at, 0);
+	}
+	while (!dlist_is_empty(&request->dependents))
+	{
+		dlist_node *node = dlist_pop_head_node(&request->dependents);
+
+		(dlist_container(Request, parked, node))->blocker = NULL;
+		dlist_push_tail(&lock_space->unparked, node);
+	}
+}
+
+void
+queue_advance(void)
+{
+	while (!dlist_is_empty(&lock_space->unparked))
+		queue_reconsider(dlist_head_element(Request, parked, &lock_space->unparked));
+}
+
+static bool
+covers(const Component *component, const LockTarget *target)
+{
+	if (component->request->end != END_NONE || component->type < target->type)
+		return false;
+	if (target->table != NULL && !reaches_down(component->resource, component->type))
+		return false;
+
+	/* A Hive transaction's locks are also its write set. */
+	return component->request->txn_id == 0 || !operation_can_conflict(target->operation) ||
+		   component_is_write(component);
+}
+
+Component *
+queue_find_cover(Owner *owner, const LockTarget *target)
+{
+	Component *waiting = NULL;
+
+	for (Resource *at = resource_find_nearest(target); at != NULL; at = at->parent)
+	{
+		dlist_iter iter;
+
+		dlist_foreach(iter, shared_hash_bucket(&lock_space->holds, hash_hold(owner, at)))
+		{
+			Component *component = dlist_container(Component, hold.link, iter.cur);
+
+			if (component->resource != at || component->request->owner != owner ||
+				!covers(component, target))
+				continue;
+			if (component->request->granted)
+				return component;
+			waiting = component;
+		}
+	}
+	return waiting;
+}

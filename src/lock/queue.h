@@ -1,0 +1,48 @@
+/*
+ * queue.h
+ *		Who blocks whom, and who is granted.
+ *
+ * The caller holds the manager's lock.  Nothing here can fail.
+ */
+#ifndef ACID_HIVE_LOCK_QUEUE_H
+#define ACID_HIVE_LOCK_QUEUE_H
+
+#include "lock/state.h"
+
+/* Fills in, for each type, the mask of the types that it conflicts with. */
+extern void queue_build_matrix(uint8 *conflicts);
+extern bool lock_types_conflict(HiveLockType held, HiveLockType requested);
+
+/* Puts a new request at the back, and grants it if nothing blocks it. */
+extern void queue_add(Request *request);
+
+/* Puts back a request that had been granted before a restart. */
+extern void queue_add_granted(Request *request);
+
+/* Takes it out.  The caller follows any number of these with one queue_advance. */
+extern void queue_remove(Request *request);
+extern void queue_advance(void);
+
+/* Grants a waiter if nothing blocks it any more. */
+extern void queue_reconsider(Request *request);
+
+/* Visits what blocks a component of a waiting request, until the visitor returns true. */
+typedef bool (*BlockerVisitor)(Component *component, Component *blocker, void *context);
+extern Component *queue_visit_blockers(Component *component, BlockerVisitor visitor, void *context);
+
+/* Likewise, but of those that are themselves waiting, only the first few for each name. */
+extern Component *queue_visit_first_blockers(Component *component, int max_waiters,
+											 BlockerVisitor visitor, void *context);
+extern Component *queue_first_blocker(Request *request);
+
+/* A live component of the owner's that makes the target needless; granted, if there is one. */
+extern Component *queue_find_cover(Owner *owner, const LockTarget *target);
+
+/* The component that a node of one of a resource's lists belongs to. */
+static inline Component *
+component_at(dlist_node *node, ResourceLevel level)
+{
+	return (Component *) ((char *) (node - level) - offsetof(Component, links));
+}
+
+#endif
