@@ -153,7 +153,7 @@ scan_varints(OrcInput *digits, int64_t *restrict values, size_t room)
 	if (ends == UINT64_MAX && room >= SCAN_BYTES)
 	{
 		for (size_t i = 0; i < SCAN_BYTES; i++)
-			values[i] = (int8_t) ((bytes[i] >> 1) ^ -(bytes[i] & 1));
+			values[i] = orc_unzigzag(bytes[i]);
 		digits->next += SCAN_BYTES;
 		return SCAN_BYTES;
 	}

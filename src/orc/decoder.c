@@ -245,6 +245,7 @@ start_run_v1(OrcDecoder *decoder, int64_t *values, size_t room)
 {
 	uint8_t header = orc_input_byte(&decoder->input);
 	uint32_t count = 256 - header;
+	bool is_held = room == 0 || count > room;
 
 	if (header < 0x80)
 	{
@@ -254,11 +255,11 @@ start_run_v1(OrcDecoder *decoder, int64_t *values, size_t room)
 				   restore_sign(decoder, read_varint(decoder)), step);
 		return 0;
 	}
-	if (count > room)
+	if (is_held)
 		values = hold_literals(decoder, count);
 	for (uint32_t i = 0; i < count; i++)
 		values[i] = (int64_t) restore_sign(decoder, read_varint(decoder));
-	return count > room ? 0 : count;
+	return is_held ? 0 : count;
 }
 
 static uint32_t

@@ -45,7 +45,7 @@ sample_bits(Sample *sample)
 static inline uint32_t
 sample_below(Sample *sample, uint64_t limit)
 {
-	return (uint32_t) (sample_bits(sample) % limit);
+	return (uint32_t) ((sample_bits(sample) >> 32) * limit >> 32);
 }
 
 static inline Sample
