@@ -154,7 +154,8 @@ decimal_unit(const OrcType *field, const StoredType *target)
 	return (int) field->scale > kept.scale ? power_of_ten((int) field->scale - kept.scale) : 0;
 }
 
-static void
+/* False if there is no cast. */
+static bool
 plan_assignment(Converter *converter, Oid from, int32 from_typmod, Oid to, int32 to_typmod)
 {
 	CaseTestExpr *value = makeNode(CaseTestExpr);
@@ -165,12 +166,12 @@ plan_assignment(Converter *converter, Oid from, int32 from_typmod, Oid to, int32
 	value->collation = get_typcollation(from);
 	assignment = coerce_to_target_type(NULL, (Node *) value, from, to, to_typmod,
 									   COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-	if (assignment == NULL)
-		report_misfit(converter);
-	if (assignment == (Node *) value)
-		return;
-	assign_expr_collations(NULL, assignment);
-	converter->assignment = ExecInitExpr(expression_planner((Expr *) assignment), NULL);
+	if (assignment != NULL && assignment != (Node *) value)
+	{
+		assign_expr_collations(NULL, assignment);
+		converter->assignment = ExecInitExpr(expression_planner((Expr *) assignment), NULL);
+	}
+	return assignment != NULL;
 }
 
 static void
@@ -200,25 +201,26 @@ plan_input(Converter *converter)
 	fmgr_info(function, &converter->input);
 }
 
-/* Changes the type and modifier in which the value is read, if they are not the target's. */
 static void
-plan_field(RowConverter *row, Converter *converter, Oid *read_type, int32 *read_typmod)
+plan_field(RowConverter *row, Converter *converter, Oid typid, int32 typmod)
 {
 	const OrcType *field = converter->source.field;
 	const StoredType *target = &converter->target;
+	Oid read_type = target->typid;
+	int32 read_typmod = target->typmod;
 
 	converter->route = choose_route(converter);
 	switch (converter->route)
 	{
 		case ROUTE_SCALAR:
-			*read_type = nearest_type(field->kind);
-			*read_typmod = -1;
+			read_type = nearest_type(field->kind);
+			read_typmod = -1;
 			if (field->kind == ORC_DECIMAL)
 				converter->decimal_unit = decimal_unit(field, target);
 			break;
 		case ROUTE_WALL_CLOCK:
 		case ROUTE_INSTANT:
-			*read_typmod = -1;
+			read_typmod = -1;
 			break;
 		case ROUTE_STRING_INPUT:
 		case ROUTE_JSON_INPUT:
@@ -235,26 +237,29 @@ plan_field(RowConverter *row, Converter *converter, Oid *read_type, int32 *read_
 		default:
 			break;
 	}
+	if (!plan_assignment(converter, read_type, read_typmod, typid, typmod))
+		report_misfit(converter);
 }
 
 /* converter->source is set. */
 static void
 plan_value(RowConverter *row, Converter *converter, Oid typid, int32 typmod)
 {
-	Oid read_type;
-	int32 read_typmod;
-
 	converter->target = stored_type_for_writing(typid, typmod, 0);
-	read_type = converter->target.typid;
-	read_typmod = converter->target.typmod;
 	if (converter->source.field != NULL)
-		plan_field(row, converter, &read_type, &read_typmod);
-	else if (converter->source.key != NULL && converter->source.key->value != NULL)
+	{
+		plan_field(row, converter, typid, typmod);
+		return;
+	}
+	if (converter->source.key != NULL && converter->source.key->value != NULL)
 	{
 		converter->route = ROUTE_KEY;
 		plan_input(converter);
 	}
-	plan_assignment(converter, read_type, read_typmod, typid, typmod);
+
+	/* A base type can always be assigned to its domain. */
+	(void) plan_assignment(converter, converter->target.typid, converter->target.typmod, typid,
+						   typmod);
 }
 
 static bool
