@@ -9,6 +9,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
+#include "catalog/objectaccess.h"
 #include "commands/defrem.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
@@ -344,6 +345,7 @@ store_options(Oid relid, List *list)
 	tuple =
 		heap_modify_tuple_by_cols(tuple, RelationGetDescr(classes), 1, &column, &array, &isnull);
 	CatalogTupleUpdate(classes, &tuple->t_self, tuple);
+	InvokeObjectPostAlterHook(RelationRelationId, relid, 0);
 	table_close(classes, RowExclusiveLock);
 	CommandCounterIncrement();
 }
