@@ -11,6 +11,7 @@
 #include "common/agenda.h"
 #include "common/catalog.h"
 #include "lock/settings.h"
+#include "maintenance/launcher.h"
 #include "table/access_method.h"
 #include "table/ddl.h"
 #include "table/partition_commands.h"
@@ -46,6 +47,7 @@ _PG_init(void)
 	import_init();
 
 	/* maintenance */
+	maintenance_init();
 
 	MarkGUCPrefixReserved("acid_hive");
 }

@@ -5,7 +5,8 @@ CREATE FUNCTION acid_hive.guarded_functions() RETURNS SETOF regprocedure
     WHERE pronamespace = 'acid_hive'::regnamespace AND proname IN (
         'lock', 'lock_all', 'acquire_mutex', 'check_lock', 'heartbeat', 'unlock', 'fence',
         'cancel_lock', 'cancel_stale_locks', 'open_txn', 'commit_txn', 'abort_txn',
-        'allocate_write_id', 'add_dynamic_partitions')
+        'allocate_write_id', 'add_dynamic_partitions', 'compact', 'abort_compaction',
+        'set_compaction_priority', 'schedule_compaction', 'unschedule_compaction')
     ORDER BY proname
 $$;
 COMMENT ON FUNCTION acid_hive.guarded_functions IS 'the functions that grant_access opens';

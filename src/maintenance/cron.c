@@ -1,0 +1,294 @@
+/*
+ * cron.c
+ *		Compactions as pg_cron jobs.
+ *
+ * pg_cron lives in one database of the cluster.  From any other, a background worker carries the
+ * call there as the calling role, and commits it at once.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "commands/dbcommands.h"
+#include "commands/extension.h"
+#include "executor/spi.h"
+#include "libpq/pqformat.h"
+#include "libpq/pqmq.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/dsm.h"
+#include "storage/proc.h"
+#include "storage/shm_mq.h"
+#include "tcop/tcopprot.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/wait_event.h"
+
+#include "maintenance/cron.h"
+#include "maintenance/worker.h"
+
+#define COMMAND_PREFIX "SELECT acid_hive.compact("
+#define MAX_TEXT 1024
+#define REPLY_QUEUE_SIZE 8192
+#define LAUNCH_TRIES 50
+#define LAUNCH_PAUSE_MS 100
+
+typedef enum CronAction
+{
+	CRON_SCHEDULE_HERE,
+	CRON_SCHEDULE_ELSEWHERE,
+	CRON_UNSCHEDULE
+} CronAction;
+
+typedef struct CronCall
+{
+	CronAction action;
+	char database[NAMEDATALEN];
+	char command[MAX_TEXT];
+	char schedule[MAX_TEXT];
+	int64 job;
+
+	/* For the worker */
+	Oid cron_database;
+	Oid role;
+	int encoding;
+	bool done;
+	int64 result;
+} CronCall;
+
+/* pg_cron before 1.5 cuts names at 63 bytes. */
+#define JOB_NAME                                                                                   \
+	"'acid_hive compaction ' || left(encode(sha256(convert_to($1 || $2, 'UTF8')), 'hex'), 24)"
+
+static const char *const statements[] = {
+	[CRON_SCHEDULE_HERE] = "SELECT cron.schedule(" JOB_NAME ", $3, $2)",
+	[CRON_SCHEDULE_ELSEWHERE] = "SELECT cron.schedule_in_database(" JOB_NAME ", $3, $2, $1)",
+	[CRON_UNSCHEDULE] = "SELECT count(cron.unschedule(jobid)) FROM cron.job"
+						" WHERE database = $1 AND starts_with(command, '" COMMAND_PREFIX "')"
+						"   AND (command = $2 OR jobid = $4)",
+};
+
+static void
+report_missing_cron(const char *detail)
+{
+	ereport(
+		ERROR,
+		(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		 errmsg("scheduled compactions need the pg_cron extension"), errdetail("%s", detail),
+		 errhint(
+			 "Install pg_cron (on Debian, the package postgresql-%d-cron), add it to shared_preload_libraries, restart the server, and run CREATE EXTENSION pg_cron in the database that cron.database_name names.",
+			 PG_VERSION_NUM / 10000)));
+}
+
+static Datum
+text_argument(const CronCall *call, const char *text)
+{
+	return CStringGetTextDatum(pg_any_to_server(text, (int) strlen(text), call->encoding));
+}
+
+static int64
+run_here(const CronCall *call)
+{
+	Oid types[] = {TEXTOID, TEXTOID, TEXTOID, INT8OID};
+	Datum values[] = {CStringGetTextDatum(call->database), text_argument(call, call->command),
+					  text_argument(call, call->schedule), Int64GetDatum(call->job)};
+	int guc_level = NewGUCNestLevel();
+	int64 result;
+	bool is_null;
+
+	if (!OidIsValid(get_extension_oid("pg_cron", true)))
+		report_missing_cron(psprintf("It has not been created in database \"%s\".",
+									 get_database_name(MyDatabaseId)));
+
+	(void) set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
+	if (SPI_connect() != SPI_OK_CONNECT ||
+		SPI_execute_with_args(statements[call->action], lengthof(types), types, values, NULL, false,
+							  0) != SPI_OK_SELECT)
+		elog(ERROR, "could not call pg_cron");
+	result =
+		DatumGetInt64(SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &is_null));
+	SPI_finish();
+	AtEOXact_GUC(false, guc_level);
+	return result;
+}
+
+/* The segment holds the call, and then a queue for the worker's errors. */
+static void *
+reply_queue(dsm_segment *segment)
+{
+	return (char *) dsm_segment_address(segment) + MAXALIGN(sizeof(CronCall));
+}
+
+void
+acid_hive_cron_main(Datum argument)
+{
+	dsm_segment *segment;
+	CronCall *call;
+
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+
+	segment = dsm_attach(DatumGetUInt32(argument));
+	if (segment == NULL)
+		return;
+	call = dsm_segment_address(segment);
+	shm_mq_set_sender(reply_queue(segment), MyProc);
+	pq_redirect_to_shm_mq(segment, shm_mq_attach(reply_queue(segment), segment, NULL));
+
+	BackgroundWorkerInitializeConnectionByOid(call->cron_database, call->role, 0);
+	worker_begin("calling pg_cron");
+	call->result = run_here(call);
+	worker_commit();
+	call->done = true;
+}
+
+static BackgroundWorkerHandle *
+launch_courier(dsm_segment *segment)
+{
+	BackgroundWorkerHandle *handle;
+	BackgroundWorker worker;
+
+	describe_worker(&worker, "pg_cron client", "acid_hive_cron_main");
+	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
+	worker.bgw_notify_pid = MyProcPid;
+
+	for (int tries = 1; !RegisterDynamicBackgroundWorker(&worker, &handle); tries++)
+	{
+		if (tries == LAUNCH_TRIES)
+			ereport(ERROR,
+					(errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+					 errmsg("could not start a background worker to reach pg_cron's database"),
+					 errhint("Try again, or increase max_worker_processes.")));
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LAUNCH_PAUSE_MS,
+						 WAIT_EVENT_BGWORKER_STARTUP);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+	}
+	return handle;
+}
+
+/* Returns when the worker has gone, or raises its error. */
+static void
+relay_errors(shm_mq_handle *queue)
+{
+	Size size;
+	void *bytes;
+
+	while (shm_mq_receive(queue, &size, &bytes, false) == SHM_MQ_SUCCESS)
+	{
+		StringInfoData message;
+		ErrorData error;
+
+		initStringInfo(&message);
+		appendBinaryStringInfo(&message, bytes, (int) size);
+		if (pq_getmsgbyte(&message) != 'E')
+			continue;
+		pq_parse_errornotice(&message, &error);
+		error.elevel = ERROR;
+		ThrowErrorData(&error);
+	}
+}
+
+static int64
+run_in_cron_database(const CronCall *call)
+{
+	dsm_segment *segment = dsm_create(MAXALIGN(sizeof(CronCall)) + REPLY_QUEUE_SIZE, 0);
+	CronCall *shared = dsm_segment_address(segment);
+	shm_mq *queue = shm_mq_create(reply_queue(segment), REPLY_QUEUE_SIZE);
+	BackgroundWorkerHandle *handle;
+	int64 result;
+
+	*shared = *call;
+	shm_mq_set_receiver(queue, MyProc);
+	handle = launch_courier(segment);
+	PG_TRY();
+	{
+		relay_errors(shm_mq_attach(queue, segment, handle));
+	}
+	PG_FINALLY();
+	{
+		if (!shared->done)
+			TerminateBackgroundWorker(handle);
+	}
+	PG_END_TRY();
+
+	if (!shared->done)
+		ereport(ERROR, (errcode(ERRCODE_CONNECTION_FAILURE),
+						errmsg("the background worker that was calling pg_cron has exited")));
+	result = shared->result;
+	dsm_detach(segment);
+	return result;
+}
+
+/* Any user can set a placeholder of this name, so ask for the real setting's. */
+static Oid
+find_cron_database(void)
+{
+	const char *name = GetConfigOption("cron.database_name", true, false);
+	Oid database;
+
+	if (name == NULL ||
+		(GetConfigOptionFlags("cron.database_name", false) & GUC_CUSTOM_PLACEHOLDER))
+		report_missing_cron("It is not in shared_preload_libraries.");
+	database = get_database_oid(name, true);
+	if (!OidIsValid(database))
+		report_missing_cron(psprintf("Its database \"%s\" does not exist.", name));
+	return database;
+}
+
+static int64
+call_cron(CronCall *call)
+{
+	call->cron_database = find_cron_database();
+	call->role = GetUserId();
+	call->encoding = GetDatabaseEncoding();
+	strlcpy(call->database, get_database_name(MyDatabaseId), sizeof(call->database));
+
+	if (call->cron_database == MyDatabaseId)
+		return run_here(call);
+	if (call->action == CRON_SCHEDULE_HERE)
+		call->action = CRON_SCHEDULE_ELSEWHERE;
+	return run_in_cron_database(call);
+}
+
+/* By name, which unlike an OID survives a dump and restore. */
+static void
+set_command(CronCall *call, Oid relid, CompactionType type)
+{
+	char *table = quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+											 get_rel_name(relid));
+
+	snprintf(call->command, sizeof(call->command), COMMAND_PREFIX "%s, '%s')",
+			 quote_literal_cstr(table), compaction_type_name(type));
+}
+
+int64
+cron_schedule_compaction(Oid relid, CompactionType type, const char *schedule)
+{
+	CronCall call = {.action = CRON_SCHEDULE_HERE};
+
+	if (strlcpy(call.schedule, schedule, sizeof(call.schedule)) >= sizeof(call.schedule))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("schedule is longer than %d bytes", MAX_TEXT - 1)));
+	set_command(&call, relid, type);
+	return call_cron(&call);
+}
+
+bool
+cron_unschedule_compaction(Oid relid, CompactionType type)
+{
+	CronCall call = {.action = CRON_UNSCHEDULE};
+
+	set_command(&call, relid, type);
+	return call_cron(&call) > 0;
+}
+
+bool
+cron_unschedule_job(int64 job)
+{
+	CronCall call = {.action = CRON_UNSCHEDULE, .job = job};
+
+	return call_cron(&call) > 0;
+}

@@ -1,0 +1,19 @@
+/*
+ * cron.h
+ *		Compactions as pg_cron jobs.  The caller's own rights on pg_cron apply.
+ */
+#ifndef ACID_HIVE_MAINTENANCE_CRON_H
+#define ACID_HIVE_MAINTENANCE_CRON_H
+
+#include "maintenance/plan.h"
+
+/* Returns the job's id.  A table has one job for each type, whose schedule this may change. */
+extern int64 cron_schedule_compaction(Oid relid, CompactionType type, const char *schedule);
+
+/* These return whether there was such a job. */
+extern bool cron_unschedule_compaction(Oid relid, CompactionType type);
+extern bool cron_unschedule_job(int64 job);
+
+extern PGDLLEXPORT void acid_hive_cron_main(Datum argument);
+
+#endif

@@ -1,0 +1,136 @@
+/*
+ * events.c
+ *		Tells the workers, once it has committed, what a transaction did that concerns them.
+ *
+ * Subtransactions are ignored.  A worker that is woken or cancelled for nothing finds that out
+ * from the tables, and goes on.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "common/catalog.h"
+#include "maintenance/events.h"
+#include "maintenance/slots.h"
+#include "table/access_method.h"
+
+/* The lists are in TopTransactionContext. */
+typedef struct Events
+{
+	bool queue_changed;
+	bool database_dropped;
+	bool extension_dropped;
+	List *aborted_ids; /* of int64 pointers */
+	List *aborted_tables;
+	List *altered_tables;
+} Events;
+
+static Events events;
+static object_access_hook_type previous_object_access = NULL;
+
+void
+note_queue_changed(void)
+{
+	events.queue_changed = true;
+}
+
+void
+note_compaction_aborted(int64 id, Oid relid)
+{
+	MemoryContext previous = MemoryContextSwitchTo(TopTransactionContext);
+	int64 *copy = palloc(sizeof(int64));
+
+	*copy = id;
+	events.aborted_ids = lappend(events.aborted_ids, copy);
+	events.aborted_tables = lappend_oid(events.aborted_tables, relid);
+	events.queue_changed = true;
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+note_table_altered(Oid relid)
+{
+	MemoryContext previous = MemoryContextSwitchTo(TopTransactionContext);
+
+	events.altered_tables = lappend_oid(events.altered_tables, relid);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+watch_objects(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
+{
+	if (previous_object_access)
+		previous_object_access(access, class_id, object_id, sub_id, argument);
+
+	if (access == OAT_DROP && class_id == DatabaseRelationId)
+	{
+		/* The launcher would see to it, but too late for a FORCE that may not signal workers. */
+		evict_workers(object_id);
+		events.database_dropped = true;
+	}
+	else if (access == OAT_DROP && class_id == ExtensionRelationId &&
+			 object_id == get_extension_oid("acid_hive", true))
+	{
+		/* Its files go as soon as this is visible, so no crash may undo it. */
+		ForceSyncCommit();
+		events.extension_dropped = true;
+	}
+	else if (access == OAT_POST_ALTER && class_id == RelationRelationId && sub_id == 0 &&
+			 extension_is_installed() && is_acid_hive_relid(object_id))
+		note_table_altered(object_id); /* its thresholds, perhaps */
+}
+
+static void
+announce_commit(void)
+{
+	ListCell *cell;
+
+	foreach(cell, events.aborted_ids)
+		cancel_compactor(*(int64 *) lfirst(cell));
+	if (events.aborted_ids != NIL)
+		ConditionVariableBroadcast(&workers->compaction_ended);
+	foreach(cell, events.aborted_tables)
+		reconsider_table(lfirst_oid(cell), false);
+	foreach(cell, events.altered_tables)
+		reconsider_table(lfirst_oid(cell), true);
+
+	if (events.database_dropped)
+		request_duty(InvalidOid, DUTY_CLEAN, 0, true);
+	if (events.extension_dropped)
+		request_duty(MyDatabaseId, DUTY_CLEAN, 0, true);
+}
+
+static void
+watch_transaction(XactEvent event, void *argument)
+{
+	/* Nothing of ours runs at COMMIT PREPARED, so the request would never be noticed. */
+	if (event == XACT_EVENT_PRE_PREPARE && events.queue_changed)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("cannot PREPARE a transaction that has requested or changed a compaction")));
+
+	if (event == XACT_EVENT_COMMIT)
+		announce_commit();
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
+	{
+		if (events.queue_changed)
+			wake_worker(DUTY_COMPACT);
+		events = (Events){0};
+	}
+}
+
+void
+maintenance_events_init(void)
+{
+	previous_object_access = object_access_hook;
+	object_access_hook = watch_objects;
+	RegisterXactCallback(watch_transaction, NULL);
+}
