@@ -10,7 +10,7 @@ VENV = build/venv
 export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz lint format venv
-.PHONY: clean clean-builds
+.PHONY: bench-compaction clean clean-builds
 
 packages:
 	@test/tools/install-packages build
@@ -20,6 +20,9 @@ demo: packages
 
 demo-large: packages
 	@PYTHONPATH=test/tools $(PYTHON3) examples/demo_large.py $(ROWS)
+
+bench-compaction: packages
+	@PYTHONPATH=test/tools $(PYTHON3) test/bench/compaction.py $(ARGS)
 
 shell: packages
 	@$(PYTHON3) test/tools/with_server.py psql

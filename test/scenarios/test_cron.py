@@ -1,0 +1,82 @@
+"""Scheduled compactions, with the real pg_cron."""
+
+import pytest
+
+from maintenance import directories, filled
+from support import raises_sqlstate, wait_until
+
+SCHEDULE = "SELECT acid_hive.schedule_compaction(%s, 'major', %s)"
+ODD_NAME = '"it\'s; odd"'
+JOBS = "SELECT jobid, schedule, database, username FROM cron.job ORDER BY 1"
+
+
+@pytest.fixture
+def cluster(make_cluster, installation):
+    if not installation.has_extension("pg_cron"):
+        pytest.skip("pg_cron is not installed")
+    return make_cluster({"shared_preload_libraries": "acid_hive, pg_cron"})
+
+
+def test_without_pg_cron_the_error_says_what_to_do(conn):
+    filled(conn)
+    with raises_sqlstate("55000", "(?s)not in shared_preload_libraries.*CREATE EXTENSION pg_cron"):
+        conn.execute(SCHEDULE, ["t", "0 3 * * *"])
+
+
+def test_jobs_fire_in_any_database(cluster):
+    """pg_cron 1.4 fires on the minute at best, but runs @reboot jobs as soon as it starts."""
+    here, elsewhere = cluster.connect(), cluster.create_database("lake").connect()
+    here.execute("CREATE EXTENSION pg_cron")
+    for conn in (here, elsewhere):
+        filled(conn, ODD_NAME)
+        conn.execute(SCHEDULE, [ODD_NAME, "@reboot"])
+
+    cluster.kill()
+    cluster.start()
+    for name in ("postgres", "lake"):
+        conn = cluster.connect(name)
+        wait_until(lambda c=conn: directories(c, ODD_NAME) == ["base_0000003"], "the job")
+
+
+@pytest.mark.parametrize("database", ["postgres", "lake"])
+def test_schedule_change_and_remove(cluster, database):
+    cron = cluster.connect()
+    if database != "postgres":
+        cluster.create_database(database)
+    conn = cluster.connect(database)
+    filled(conn)
+    with raises_sqlstate("55000", 'not been created in database "postgres"'):
+        conn.execute(SCHEDULE, ["t", "0 3 * * *"])
+
+    cron.execute("CREATE EXTENSION pg_cron")
+    with raises_sqlstate("22023", "invalid schedule"):
+        conn.execute(SCHEDULE, ["t", "now and then"])
+    job = conn.value(SCHEDULE, ["t", "0 3 * * *"])
+    assert conn.value(SCHEDULE, ["t", "0 4 * * *"]) == job
+    assert cron.rows(JOBS) == [(job, "0 4 * * *", database, conn.info.user)]
+
+    assert not conn.value("SELECT acid_hive.unschedule_compaction('t', 'minor')")
+    assert conn.value("SELECT acid_hive.unschedule_compaction('t', 'major')")
+
+    unrelated = cron.value("SELECT cron.schedule('0 3 * * *', 'VACUUM')")
+    job = conn.value(SCHEDULE, ["t", "0 3 * * *"])
+    conn.execute("DROP TABLE t")
+    assert not conn.value("SELECT acid_hive.unschedule_compaction(%s)", [unrelated])
+    assert conn.value("SELECT acid_hive.unschedule_compaction(%s)", [job])
+    assert cron.column("SELECT jobid FROM cron.job") == [unrelated]
+
+
+def test_callers_own_rights_apply_in_the_other_database(cluster):
+    cron, lake = cluster.connect(), cluster.create_database("lake")
+    cron.execute("CREATE EXTENSION pg_cron; CREATE ROLE analyst LOGIN")
+    admin = lake.connect()
+    filled(admin)
+    admin.execute("ALTER TABLE t OWNER TO analyst; SELECT acid_hive.grant_access('analyst')")
+
+    conn = lake.connect(user="analyst")
+    with raises_sqlstate("42501", "schema cron"):
+        conn.execute(SCHEDULE, ["t", "0 3 * * *"])
+    cron.execute("GRANT USAGE ON SCHEMA cron TO analyst")
+    cron.execute("GRANT EXECUTE ON FUNCTION cron.schedule_in_database TO analyst")
+    job = conn.value(SCHEDULE, ["t", "0 3 * * *"])
+    assert cron.rows(JOBS) == [(job, "0 3 * * *", "lake", "analyst")]
