@@ -7,6 +7,7 @@
 #include "utils/datetime.h"
 
 #include "layout/scanner.h"
+#include "orc/reader.h"
 #include "table/import_scalar.h"
 #include "table/stored_time.h"
 
@@ -22,9 +23,6 @@
 
 #define FIRST_VALID_SECOND (MIN_TIMESTAMP / USECS_PER_SEC + SECONDS_FROM_1970_TO_2000)
 #define END_OF_VALID_SECONDS (END_TIMESTAMP / USECS_PER_SEC + SECONDS_FROM_1970_TO_2000)
-
-/* The most nanoseconds with which ORC stores a time before 1970 under its own second. */
-#define MAX_UNSHIFTED_NANOS 999999
 
 __attribute__((noreturn)) static void
 report_out_of_range(const char *type)
@@ -116,19 +114,6 @@ read_date(const Dialect *dialect, const OrcVector *vector, uint32 row)
 	return DateADTGetDatum((DateADT) day);
 }
 
-/* The reader counted from 2015 in UTC, and the writer from 2015 in its own zone. */
-static int64
-instant_in_zone(const Dialect *dialect, int64 seconds, int32 nanos)
-{
-	/* Writers add a second before 1970.  The reader took it off again by the wrong clock. */
-	if (nanos > MAX_UNSHIFTED_NANOS && seconds < 0)
-		seconds++;
-	seconds -= dialect->zone_offset_in_2015;
-	if (nanos > MAX_UNSHIFTED_NANOS && seconds < 0)
-		seconds--;
-	return seconds;
-}
-
 /* Java knows no local mean time: before 1900 it uses the zone's standard offset. */
 static int
 java_offset_at(const Dialect *dialect, int64 instant)
@@ -160,7 +145,7 @@ read_timestamp(const Dialect *dialect, const OrcVector *vector, uint32 row, bool
 
 	if (dialect->zone != NULL && vector->type->kind == ORC_TIMESTAMP)
 	{
-		seconds = instant_in_zone(dialect, seconds, nanos);
+		seconds = orc_timestamp_instant(seconds, nanos, dialect->zone_offset_in_2015);
 		if (!as_instant)
 			seconds += java_offset_at(dialect, seconds);
 	}
