@@ -1,0 +1,119 @@
+"""Who may lock, see and cancel what, and how much."""
+
+import pytest
+
+from locking import EXCLUSIVE, READ, WRITE, call, connect_as_new_role, hold, lock, statistic
+from support import raises_sqlstate
+
+
+def test_functions_that_change_something_need_a_grant(db, conn):
+    user = connect_as_new_role(db, access=False)
+    guarded = "SELECT has_function_privilege(f, 'EXECUTE') FROM acid_hive.guarded_functions() f"
+    assert set(user.column(guarded)) == {False}
+    for view in (
+        "show_locks",
+        "show_transactions",
+        "lock_matrix",
+        "lock_waits",
+        "lock_events",
+        "lock_stats",
+    ):
+        user.execute(f"TABLE acid_hive.{view}")
+    call(conn, "grant_access", user.info.user)
+    assert set(user.column(guarded)) == {True}
+    hold(user)
+    with raises_sqlstate("42501"):
+        call(user, "grant_access", user.info.user)
+    call(conn, "revoke_access", user.info.user)
+    with raises_sqlstate("42501"):
+        lock(user)
+
+
+@pytest.mark.parametrize(("schema", "table"), [("s", "t"), ('"S"', '"T"')])
+def test_real_objects_need_their_privileges(db, conn, schema, table):
+    user = connect_as_new_role(db)
+    txn = call(user, "open_txn")
+    conn.execute(f"CREATE SCHEMA {schema}; CREATE TABLE {schema}.{table} ()")
+
+    def refused(*arguments, **named):
+        with raises_sqlstate("42501"):
+            lock(user, *arguments, db="s", txn_id=txn, **named)
+
+    refused(READ)
+    conn.execute(f"GRANT SELECT ON {schema}.{table} TO PUBLIC")
+    hold(user, READ, db="s", txn_id=txn)
+    refused(WRITE, part="p=1")
+    refused(READ, operation="UPDATE")
+    with raises_sqlstate("42501"):
+        call(user, "add_dynamic_partitions", txn, "s", "t", "{p=1}", "UPDATE")
+    conn.execute(f"GRANT DELETE ON {schema}.{table} TO PUBLIC")
+    hold(user, EXCLUSIVE, db="s", txn_id=txn)
+    hold(user, READ, None, db="s", txn_id=txn)
+    refused(WRITE, None)
+    conn.execute(f"ALTER SCHEMA {schema} OWNER TO {user.info.user}")
+    hold(user, WRITE, None, db="s", txn_id=txn)
+
+
+def test_only_the_owner_renews_releases_or_commits(db):
+    owner, stranger = connect_as_new_role(db), connect_as_new_role(db)
+    lock_id = hold(owner, request_key="k", agent_info="secret")
+    txn = call(owner, "open_txn")
+    for function in ("heartbeat", "check_lock", "unlock", "fence", "cancel_lock"):
+        with raises_sqlstate("42501"):
+            call(stranger, function, lock_id=lock_id)
+    for function in ("heartbeat", "commit_txn", "abort_txn"):
+        with raises_sqlstate("42501"):
+            call(stranger, function, txn_id=txn)
+    with raises_sqlstate("42501"):
+        lock(stranger, txn_id=txn)
+    assert stranger.column("SELECT acid_hive.cancel_stale_locks('0')") == []
+
+    details = "SELECT username, hostname IS NULL, agent_info, pid FROM acid_hive.show_locks"
+    assert stranger.row(details) == (owner.info.user, True, None, None)
+    monitor = connect_as_new_role(db, "pg_read_all_stats", access=False)
+    assert monitor.row(details) == (owner.info.user, False, "secret", owner.pid)
+    assert lock(stranger, request_key="k")[0] != lock_id
+
+
+def test_members_of_pg_signal_backend_may_cancel(db, conn):
+    owner = connect_as_new_role(db)
+    dba = connect_as_new_role(db, "pg_signal_backend", access=False)
+    assert call(dba, "cancel_lock", hold(owner))
+    txn = call(owner, "open_txn")
+    for _ in range(2):
+        call(dba, "abort_txn", txn)
+    with raises_sqlstate("LK003", dba.info.user):
+        call(owner, "commit_txn", txn)
+    with conn.transaction():
+        lock_id = hold(conn, scope="transaction")
+        with raises_sqlstate("42501", "superuser"):
+            call(dba, "cancel_lock", lock_id)
+
+
+@pytest.mark.parametrize("table", ["t", '"T"'])
+def test_a_lock_from_before_the_table_blocks_it_only_by_right(db, conn, table):
+    squatter = connect_as_new_role(db)
+    hold(squatter, db="public")
+    conn.execute("SET lock_timeout = '200ms'")
+    conn.execute(f"CREATE TABLE {table} (n int) USING acid_hive; INSERT INTO {table} VALUES (1)")
+    assert conn.value(f"TABLE {table}") == 1
+    conn.execute(f"GRANT INSERT ON {table} TO PUBLIC")
+    with raises_sqlstate("55P03"):
+        conn.execute(f"TABLE {table}")
+
+
+@pytest.mark.parametrize(
+    "greed",
+    [
+        "acid_hive.lock('shared_read', 'd', n::text)",
+        "acid_hive.open_txn()",
+        "acid_hive.unlock(acid_hive.acquire_mutex('m', request_key => n::text))",
+    ],
+)
+def test_one_role_cannot_use_up_the_memory(make_cluster, greed):
+    cluster = make_cluster({"acid_hive.max_lock_memory": "1MB"})
+    greedy, modest = connect_as_new_role(cluster), connect_as_new_role(cluster)
+    with raises_sqlstate("53400"):
+        greedy.execute(f"SELECT {greed} FROM generate_series(1, 100000) n")
+    assert 700_000 < statistic(greedy, "role_memory_used") < 800_000
+    assert call(modest, "unlock", hold(modest, db="other"))
