@@ -21,6 +21,7 @@
 #include "table/relation_callbacks.h"
 #include "table/scan_callbacks.h"
 #include "table/settings.h"
+#include "table/template.h"
 #include "table/warehouse.h"
 
 static TableAmRoutine routine;
@@ -169,6 +170,7 @@ table_init(void)
 	commit_init();
 	fetch_init();
 	relation_hooks_init();
+	template_hooks_init();
 	custom_scan_init();
 	planner_hooks_init();
 }

@@ -7,8 +7,9 @@
 #include "postgres.h"
 
 #include "access/multixact.h"
-#include "access/relation.h"
+#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/indexing.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/storage.h"
@@ -18,6 +19,7 @@
 #include "storage/smgr.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "common/catalog.h"
 #include "common/compat.h"
@@ -182,17 +184,36 @@ set_relation_callbacks(TableAmRoutine *routine)
 	routine->relation_estimate_size = estimate_size;
 }
 
+/* With neither this nor a key, a publication FOR ALL TABLES would forbid UPDATE and DELETE. */
+static void
+set_full_replica_identity(Oid relid)
+{
+	Relation classes = table_open(RelationRelationId, RowExclusiveLock);
+	HeapTuple tuple;
+
+	CommandCounterIncrement();
+	tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", relid);
+	if (((Form_pg_class) GETSTRUCT(tuple))->relkind == RELKIND_RELATION)
+	{
+		((Form_pg_class) GETSTRUCT(tuple))->relreplident = REPLICA_IDENTITY_FULL;
+		CatalogTupleUpdate(classes, &tuple->t_self, tuple);
+		CommandCounterIncrement();
+	}
+	table_close(classes, RowExclusiveLock);
+}
+
 static void
 relation_created(Relation rel)
 {
 	Oid rewritten = rel->rd_rel->relrewrite;
+	Oid relid = OidIsValid(rewritten) ? rewritten : RelationGetRelid(rel);
 
-	if (!is_acid_hive_table(rel))
+	if (!is_acid_hive_table(rel) || (OidIsValid(rewritten) && is_acid_hive_relid(rewritten)))
 		return;
-	if (!OidIsValid(rewritten))
-		storage_create(RelationGetRelid(rel));
-	else if (storage_find(rewritten) == NULL)
-		storage_create(rewritten);
+	storage_create(relid);
+	set_full_replica_identity(relid);
 }
 
 /* DROP EXTENSION CASCADE may take our catalog before the tables; the cleaner then sweeps. */

@@ -16,7 +16,8 @@ def directories(conn):
 
 
 def compact(conn, kind):
-    state = conn.value("SELECT acid_hive.wait_for_compaction(acid_hive.compact('t', %s))", (kind,))
+    request = conn.value("SELECT acid_hive.compact('t', %s)", (kind,))
+    state = conn.value("SELECT acid_hive.wait_for_compaction(%s)", (request,))
     assert state in ("ready for cleaning", "succeeded")
 
 

@@ -1,0 +1,21 @@
+CREATE FUNCTION acid_hive.ignore_publisher() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_ignore_publisher';
+COMMENT ON FUNCTION acid_hive.ignore_publisher IS
+    'internal: drops changes to the extension''s tables that arrive by logical replication';
+
+DO $$
+DECLARE
+    own_table regclass;
+BEGIN
+    FOR own_table IN
+        SELECT oid FROM pg_catalog.pg_class
+        WHERE relnamespace = 'acid_hive'::regnamespace AND relkind = 'r'
+    LOOP
+        EXECUTE pg_catalog.format(
+            'CREATE TRIGGER ignore_publisher BEFORE INSERT OR UPDATE OR DELETE ON %1$s
+                 FOR EACH ROW EXECUTE FUNCTION acid_hive.ignore_publisher();
+             ALTER TABLE %1$s ENABLE REPLICA TRIGGER ignore_publisher',
+            own_table);
+    END LOOP;
+END
+$$;
