@@ -188,7 +188,7 @@ on_transient_relation(Relation transient, Relation original)
 	Oid relid = RelationGetRelid(original);
 	TableOptions options;
 
-	/* VACUUM FULL changes nothing that Hive's locks guard. */
+	/* The access method sees to VACUUM FULL, which changes neither columns nor options. */
 	if (!IsA(stmt, AlterTableStmt) && !IsA(stmt, RefreshMatViewStmt))
 		return;
 	if (!is_acid_hive_table(transient) && !is_acid_hive_table(original))
