@@ -37,6 +37,7 @@ typedef struct Cancel
 	const char *reason;
 	TimestampTz stale_before; /* spare it if it was renewed since */
 	bool may_signal;
+	bool by_superuser; /* or in a superuser's session */
 	TimestampTz started_at;
 	List *signalled; /* pids */
 	bool succeeded;
@@ -72,6 +73,21 @@ reliant_backends(Request *request, Owner *txn)
 	if (request->scope == SCOPE_TRANSACTION && request->granted && request->backend != NULL)
 		backends = lappend(backends, request->backend);
 	return add_pinners(backends, &request->pins);
+}
+
+/* A superuser's session may be relying on the lock of another role, having fenced it, say. */
+static bool
+may_signal_all(const Cancel *cancel, List *backends)
+{
+	ListCell *cell;
+
+	foreach(cell, backends)
+	{
+		if (!cancel->may_signal ||
+			(((Backend *) lfirst(cell))->of_superuser && !cancel->by_superuser))
+			return false;
+	}
+	return true;
 }
 
 /* Under the manager's lock, so that the process cannot have gone on to something else. */
@@ -128,7 +144,7 @@ cancel_step(Cancel *cancel)
 			return false;
 		if (request != NULL && lease_of(request)->renewed_at >= cancel->stale_before)
 			return false;
-		if (backends != NIL && !cancel->may_signal)
+		if (!may_signal_all(cancel, backends))
 			ereport(
 				ERROR,
 				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -150,6 +166,7 @@ carry_out(Cancel *cancel, Oid role)
 {
 	cancel->actor = GetUserNameFromId(GetUserId(), false);
 	cancel->may_signal = superuser() || !superuser_arg(role);
+	cancel->by_superuser = superuser() || superuser_arg(GetAuthenticatedUserId());
 	space_enter(ACCESS_LEDGER);
 	cancel->started_at = lock_clock;
 	while (cancel_step(cancel))

@@ -226,6 +226,7 @@ typedef struct Pin
 struct Backend
 {
 	PGPROC *proc;
+	bool of_superuser; /* as pg_signal_backend would judge, when it first came */
 	dlist_head session_requests;
 	Owner xact;
 	dlist_head pins;

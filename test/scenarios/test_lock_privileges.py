@@ -117,3 +117,14 @@ def test_one_role_cannot_use_up_the_memory(make_cluster, greed):
         greedy.execute(f"SELECT {greed} FROM generate_series(1, 100000) n")
     assert 700_000 < statistic(greedy, "role_memory_used") < 800_000
     assert call(modest, "unlock", hold(modest, db="other"))
+
+
+def test_cancelling_ones_own_lock_cannot_end_a_superusers_session(db, conn):
+    owner = connect_as_new_role(db)
+    lock_id = hold(owner)
+    with conn.transaction():
+        call(conn, "fence", lock_id)
+        with raises_sqlstate("42501", "superuser"):
+            call(owner, "cancel_lock", lock_id)
+        assert call(conn, "check_lock", lock_id) == "ACQUIRED"
+    assert call(owner, "cancel_lock", lock_id)
