@@ -127,11 +127,8 @@ follow_request(Search *search, Request *request)
 	if (request->owner != NULL)
 		follow_owner(search, request->owner);
 	reach_pinners(search, &request->pins, NULL);
-	for (int i = 0; i < request->count && !request->granted && !search->found; i++)
-	{
-		if (request->components[i].searched != search->stamp)
-			queue_visit_blockers(&request->components[i], reach_blocker, search);
-	}
+	if (!request->granted && !search->found)
+		queue_search_blockers(request, search->stamp, reach_blocker, search);
 }
 
 static void
@@ -199,6 +196,7 @@ static int64
 search_once(Search *search)
 {
 	Request *origin = search->origin;
+	Component *blocker;
 
 	search->stamp = ++lock_space->stamp;
 	if (origin == NULL)
@@ -206,14 +204,8 @@ search_once(Search *search)
 		follow_proc(search, MyProc);
 		return follow_all(search) ? -1 : 0;
 	}
-	for (int i = 0; i < origin->count; i++)
-	{
-		Component *blocker = queue_visit_blockers(&origin->components[i], leads_back, search);
-
-		if (blocker != NULL)
-			return blocker->request->id;
-	}
-	return 0;
+	blocker = queue_search_blockers(origin, search->stamp, leads_back, search);
+	return blocker != NULL ? blocker->request->id : 0;
 }
 
 /* Our edges stand still while we look, but PostgreSQL's do not, so those are looked at twice. */

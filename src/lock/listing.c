@@ -16,15 +16,21 @@
 #define MAX_LISTED_WAITERS 100
 #define MAX_STEPS_TO_ROOT 100
 
+/* Waiters times holders can be billions.  Past this many, a component shows one blocker. */
+#define MAX_BLOCKERS_VISITED 2000000
+
+static int64 blockers_visited;
+
 static bool
 list_blocker(Component *component, Component *blocker, void *context)
 {
 	ListedComponent *listed = context;
 	Request *request = blocker->request;
+	bool is_enough = ++blockers_visited > MAX_BLOCKERS_VISITED;
 	int64 *id;
 
 	if (listed->blockers != NIL && *(int64 *) llast(listed->blockers) == request->id)
-		return false;
+		return is_enough;
 	if (listed->first_blocker == 0 || request->id < listed->first_blocker)
 	{
 		listed->first_blocker = request->id;
@@ -33,7 +39,7 @@ list_blocker(Component *component, Component *blocker, void *context)
 	id = palloc(sizeof(int64));
 	*id = request->id;
 	listed->blockers = lappend(listed->blockers, id);
-	return false;
+	return is_enough;
 }
 
 /* What the holder of a granted request is itself waiting for, if anything. */
@@ -148,6 +154,7 @@ list_locks(void)
 	List *locks = NIL;
 	ListCell *cell;
 
+	blockers_visited = 0;
 	space_enter(ACCESS_MEMORY);
 	foreach(cell, request_list_all())
 	{

@@ -23,6 +23,7 @@ typedef struct Scan
 	int max_waiters;	   /* to visit in each list; 0 for all */
 	const Request *passer; /* leave out the waiters that this request passes */
 	uint64 trace_stamp;
+	uint64 request_stamp; /* if set, an ancestor's list is visited for only one component */
 } Scan;
 
 typedef struct Trace
@@ -118,6 +119,7 @@ passes(Scan *outer, Request *waiter)
 		Request *request = trace.to_do;
 
 		trace.to_do = request->next_to_trace;
+		scan.request_stamp = ++lock_space->stamp;
 		for (int i = 0; i < request->count; i++)
 		{
 			if (scan_component(&request->components[i], &scan) != NULL)
@@ -161,6 +163,21 @@ scan_list(dlist_head *list, ResourceLevel level, Component *component, Scan *sca
 	return NULL;
 }
 
+/* All the partitions in a request have the same blockers on their table. */
+static bool
+is_first_visit(Branch *ancestor, HiveLockType type, const Scan *scan)
+{
+	if (scan->request_stamp == 0)
+		return true;
+	if (ancestor->scanned_by != scan->request_stamp)
+		ancestor->scanned_types = 0;
+	else if (ancestor->scanned_types & TYPE_BIT(type))
+		return false;
+	ancestor->scanned_by = scan->request_stamp;
+	ancestor->scanned_types |= TYPE_BIT(type);
+	return true;
+}
+
 /* Looks only in the lists of conflicting types, so compatible holders cost nothing. */
 static Component *
 scan_component(Component *component, Scan *scan)
@@ -180,7 +197,7 @@ scan_component(Component *component, Scan *scan)
 		for (Resource *above = resource->parent; above != NULL && found == NULL;
 			 above = above->parent)
 		{
-			if (reaches_down(above, type))
+			if (reaches_down(above, type) && is_first_visit(above->branch, type, scan))
 				found = scan_list(&above->on[type], above->level, component, scan);
 		}
 	}
@@ -207,6 +224,23 @@ queue_visit_blockers(Component *component, BlockerVisitor visitor, void *context
 }
 
 Component *
+queue_search_blockers(Request *request, uint64 search, BlockerVisitor visitor, void *context)
+{
+	Scan scan = start_scan(request);
+	Component *found = NULL;
+
+	scan.visit = visitor;
+	scan.context = context;
+	scan.request_stamp = ++lock_space->stamp;
+	for (int i = 0; i < request->count && found == NULL; i++)
+	{
+		if (request->components[i].searched != search)
+			found = scan_component(&request->components[i], &scan);
+	}
+	return found;
+}
+
+Component *
 queue_visit_first_blockers(Component *component, int max_waiters, BlockerVisitor visitor,
 						   void *context)
 {
@@ -222,6 +256,7 @@ queue_visit_first_blockers(Component *component, int max_waiters, BlockerVisitor
 static Component *
 find_blocker(Request *request, Scan *scan)
 {
+	scan->request_stamp = ++lock_space->stamp;
 	for (int i = 0; i < request->count; i++)
 	{
 		Component *blocker = scan_component(&request->components[request->resume_at], scan);

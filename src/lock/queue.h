@@ -33,6 +33,10 @@ extern Component *queue_visit_blockers(Component *component, BlockerVisitor visi
 /* Likewise, but of those that are themselves waiting, only the first few for each name. */
 extern Component *queue_visit_first_blockers(Component *component, int max_waiters,
 											 BlockerVisitor visitor, void *context);
+
+/* The blockers of a whole request, less some repeats and those of components already searched. */
+extern Component *queue_search_blockers(Request *request, uint64 search, BlockerVisitor visitor,
+										void *context);
 extern Component *queue_first_blocker(Request *request);
 
 /* A live component of the owner's that makes the target needless; granted, if there is one. */

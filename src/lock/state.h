@@ -55,6 +55,8 @@ typedef struct Branch
 {
 	dlist_head below[LOCK_TYPES]; /* components on its descendants */
 	int64 last_write_id;
+	uint64 scanned_by;	 /* scratch: the scan that has seen ... */
+	uint8 scanned_types; /* ... these of the lists in Resource.on */
 } Branch;
 
 /*

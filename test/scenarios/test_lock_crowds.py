@@ -1,0 +1,29 @@
+"""Long requests among many holders: the work is their sum, not their product."""
+
+from support import raises_sqlstate
+
+PARTITIONS = """(SELECT jsonb_agg(jsonb_build_object('type', 'EXCLUSIVE', 'db', 'd', 'table', 't',
+                                                    'partition', 'p=' || i))
+                 FROM generate_series(1, 100000) i)"""
+READERS = """SELECT count(*) FROM generate_series(1, 100000) i,
+                    acid_hive.lock('SHARED_READ', 'd', 't', txn_id => %s, agent_info => i::text)"""
+
+
+def test_a_long_request_waits_behind_many_readers_of_its_table(conn):
+    reader, writer = conn.row("SELECT acid_hive.open_txn(), acid_hive.open_txn()")
+    conn.execute(READERS, [reader])
+    conn.execute("SELECT acid_hive.lock('EXCLUSIVE', 'd', 'u', txn_id => %s)", [writer])
+
+    # Ten billion pairs would take minutes in the deadlock search, and all memory in the view.
+    conn.execute("SET statement_timeout = '30s'")
+    lock, state = conn.row(f"SELECT * FROM acid_hive.lock_all({PARTITIONS}, %s)", [writer])
+    assert state == "WAITING"
+    blockers = """SELECT count(*), min(cardinality(blocked_by)), max(cardinality(blocked_by))
+                  FROM acid_hive.show_locks WHERE lock_id = %s"""
+    assert conn.row(blockers, [lock]) == (100000, 1, 100000)
+
+    closing = "SELECT state FROM acid_hive.lock('SHARED_READ', 'd', 'u', txn_id => %s)"
+    with raises_sqlstate("40P01"):
+        conn.execute(closing, [reader])
+    conn.execute("SELECT acid_hive.commit_txn(%s)", [reader])
+    assert conn.value("SELECT acid_hive.check_lock(%s)", [lock]) == "ACQUIRED"
