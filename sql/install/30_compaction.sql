@@ -11,6 +11,9 @@ CREATE TABLE acid_hive.compactions (
     attempts        int              NOT NULL DEFAULT 0,  -- starts, less those given up on purpose
     worker_pid      int,
     enqueued_at     timestamptz      NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    -- A priority is a head start, so that whatever has waited long enough comes first.
+    in_line_since   timestamp        NOT NULL GENERATED ALWAYS AS
+                                     ((enqueued_at AT TIME ZONE 'UTC') - priority * interval '10 min') STORED,
     started_at      timestamptz,
     ended_at        timestamptz,
     input_bytes     bigint           NOT NULL DEFAULT 0,  -- as last planned
@@ -21,7 +24,7 @@ CREATE TABLE acid_hive.compactions (
     error           text
 );
 CREATE INDEX compactions_partition_idx ON acid_hive.compactions (relid, part);
-CREATE INDEX compactions_state_idx ON acid_hive.compactions (state);
+CREATE INDEX compactions_state_idx ON acid_hive.compactions (state, in_line_since, id);
 COMMENT ON TABLE acid_hive.compactions IS 'internal: the queue and history of compactions';
 
 CREATE FUNCTION acid_hive.enclosing_parts(part text) RETURNS text[]
@@ -30,6 +33,11 @@ CREATE FUNCTION acid_hive.enclosing_parts(part text) RETURNS text[]
                  FROM string_to_array(part, '/') levels, generate_series(0, cardinality(levels)) depth);
 COMMENT ON FUNCTION acid_hive.enclosing_parts IS
     'internal: a partition''s name and each shorter one that covers it';
+
+CREATE FUNCTION acid_hive.parts_overlap(a text, b text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN a = '' OR b = '' OR starts_with(a || '/', b || '/') OR starts_with(b || '/', a || '/');
+COMMENT ON FUNCTION acid_hive.parts_overlap IS 'internal: does one partition name cover the other?';
 
 CREATE FUNCTION acid_hive.compact(tbl regclass, type text, part text DEFAULT NULL) RETURNS bigint
     LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_compact';

@@ -49,6 +49,8 @@ COMMENT ON FUNCTION acid_hive.cleaning_blocker IS
     'internal: what keeps the cleaner from removing a retired directory';
 
 CREATE VIEW acid_hive.show_compactions AS
+WITH working AS MATERIALIZED (
+    SELECT id, relid, part FROM acid_hive.compactions WHERE state = 'working')
 SELECT c.id,
        n.nspname::text AS db,
        r.relname::text AS tbl,
@@ -63,10 +65,8 @@ SELECT c.id,
        CASE c.state
            WHEN 'initiated' THEN coalesce(
                (SELECT format('compaction %s of the same partition', min(w.id))
-                FROM acid_hive.compactions w
-                WHERE w.state = 'working' AND w.relid = c.relid
-                  AND (w.part = ANY (acid_hive.enclosing_parts(c.part))
-                       OR c.part = ANY (acid_hive.enclosing_parts(w.part)))
+                FROM working w
+                WHERE w.relid = c.relid AND acid_hive.parts_overlap(w.part, c.part)
                 HAVING count(*) > 0),
                c.held_by,
                acid_hive.compactor_shortage(c.input_bytes),

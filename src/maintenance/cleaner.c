@@ -175,7 +175,7 @@ static bool
 remove_directory(Oid storage_id, const char *location, const char *directory,
 				 FullTransactionId retired_by)
 {
-	/* A database that was copied from a template has copies of the template's rows. */
+	/* Whatever a row says, and however it got here, nothing outside the table is removed. */
 	if (!is_own_location(location, storage_id) || !stays_below(directory))
 		return true;
 

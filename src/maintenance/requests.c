@@ -190,18 +190,17 @@ requests_reclaim(void)
 bool
 requests_next(bool allow_large, CompactionRequest *request)
 {
-	/* A priority is a head start, so that whatever has waited long enough comes first. */
-	List *rows =
-		query("SELECT id, relid, part, type, automatic FROM acid_hive.compactions c"
-			  " WHERE state = 'initiated' AND (retry_at IS NULL OR retry_at <= now())"
-			  "   AND ($1 OR input_bytes < $2)"
-			  "   AND NOT EXISTS (SELECT FROM acid_hive.compactions w"
-			  "                   WHERE w.state = 'working' AND w.relid = c.relid"
-			  "                     AND (w.part = ANY (acid_hive.enclosing_parts(c.part))"
-			  "                          OR c.part = ANY (acid_hive.enclosing_parts(w.part))))"
-			  " ORDER BY enqueued_at - priority * interval '10 min', id"
-			  " LIMIT 1 FOR UPDATE OF c SKIP LOCKED",
-			  "bl", allow_large, (int64) large_compaction_kb * 1024);
+	List *rows = query(
+		"WITH working AS MATERIALIZED ("
+		"  SELECT relid, part FROM acid_hive.compactions WHERE state = 'working')"
+		" SELECT id, relid, part, type, automatic FROM acid_hive.compactions c"
+		" WHERE state = 'initiated' AND (retry_at IS NULL OR retry_at <= now())"
+		"   AND ($1 OR input_bytes < $2)"
+		"   AND NOT EXISTS (SELECT FROM working w"
+		"                   WHERE w.relid = c.relid AND acid_hive.parts_overlap(w.part, c.part))"
+		" ORDER BY in_line_since, id"
+		" LIMIT 1 FOR UPDATE OF c SKIP LOCKED",
+		"bl", allow_large, (int64) large_compaction_kb * 1024);
 	const Row *row;
 
 	if (rows == NIL)

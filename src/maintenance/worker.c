@@ -58,7 +58,8 @@ adopt_worker_settings(void)
 	override_setting("search_path", "pg_catalog, pg_temp");
 	override_setting("default_transaction_isolation", "read committed");
 	override_setting("default_transaction_read_only", "off");
-	override_setting("lock_timeout", "0");
+	/* Housekeepers are few and shared by all databases, so none may hang in one. */
+	override_setting("lock_timeout", my_slot && my_slot->duty != DUTY_COMPACT ? "10s" : "0");
 	override_setting("transaction_timeout", "0");
 	override_setting("zero_damaged_pages", "off");
 	override_setting("max_parallel_workers_per_gather", "0");

@@ -136,7 +136,7 @@ def steady_writes(cluster: Cluster, rows: int, rate: float, duration: float) -> 
     written, rewritten = totals(conn)
     written, rewritten = written - written_before, rewritten - rewritten_before
     kinds = "SELECT type, count(*) FROM acid_hive.show_compactions WHERE automatic GROUP BY 1"
-    compactions = dict(conn.rows(kinds))
+    compactions: dict[str, int] = dict(conn.rows(kinds))
     conn.execute(f"INSERT INTO orders {ROWS}", [0, 0])
     major(conn, "orders")
     fresh_ms = scan_ms(conn)

@@ -143,22 +143,23 @@ def test_dropped_table_extension_and_database(server):
     wait_until(lambda: not u.parent.exists(), "the database's directory to go")
 
 
-def test_copy_of_a_database_leaves_the_original_alone(db, conn):
+def test_rows_that_point_outside_the_table_remove_nothing(db, conn):
+    other = db.cluster.create_database("neighbour").connect()
+    filled(other)
     filled(conn)
-    conn.execute("SELECT acid_hive.lock('SHARED_READ', 'public', 't')")
-    compact(conn, "major")
-    before = on_disk(conn)
-    conn.close()
+    filled(conn, "u")
+    storage = "SELECT storage_id, location FROM acid_hive.storages WHERE relid = 't'::regclass"
+    plant = "INSERT INTO acid_hive.obsolete_directories VALUES (%s, '3', 0, NULL, 1, %s, %s)"
+    for (storage_id, path), directory in [
+        (other.row(storage), ""),
+        (conn.row(storage), f"../{location(conn, 'u').name}"),
+    ]:
+        conn.execute(plant, [storage_id, directory, path])
 
-    admin = db.cluster.connect()
-    admin.execute(f"CREATE DATABASE copy TEMPLATE {db.name}")
-    with db.cluster.connect("copy") as copy:
-        filled(copy, "u")
-        wait_for_state(copy, compact(copy, "major", "u"), "succeeded")
-        left = "SELECT count(*) FROM acid_hive.obsolete_directories"
-        wait_until(lambda: copy.value(left) == 0, "the copied rows to go")
-    admin.execute("DROP DATABASE copy")
-    assert on_disk(db.connect()) == before
+    compact(conn, "major")
+    left = "SELECT count(*) FROM acid_hive.obsolete_directories"
+    wait_until(lambda: conn.value(left) == 0, "the rows to go")
+    assert len(contents(other)) == len(contents(conn, "u")) == 3
 
 
 def test_sweep_takes_only_our_own_leftovers(make_cluster):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from faults import Fault
+from installation import as_server_user
 from maintenance import (
     QUICK,
     compact,
@@ -97,7 +98,6 @@ def test_one_spare_process_is_enough(make_cluster):
         ("DROP DATABASE busy", None),
         ("SET ROLE busy_owner; DROP DATABASE busy WITH (FORCE)", None),
         ("ALTER DATABASE busy RENAME TO other", "other"),
-        ("CREATE DATABASE other TEMPLATE busy", "busy"),
     ],
 )
 def test_steps_aside_for_database_ddl(db, statement, survivor):
@@ -123,6 +123,19 @@ def test_steps_aside_for_database_ddl(db, statement, survivor):
         for name in ("busy", "other"):
             admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
         admin.execute("DROP ROLE busy_owner")
+
+
+def test_steps_aside_for_a_template_copy(make_cluster):
+    cluster = make_cluster(extension=False)
+    cluster.create_database("model")
+    with Fault(cluster, "clean_before_commit", "pause") as pause:
+        cluster.restart()
+        pause.wait()
+        cluster.connect().execute("CREATE DATABASE copy TEMPLATE model")
+
+    conn = cluster.connect("copy")
+    filled(conn)
+    compact(conn, "major")
 
 
 def test_steps_aside_for_drop_extension(db, conn):
@@ -185,6 +198,20 @@ def test_standby_runs_no_worker_until_it_is_promoted(make_cluster):
     assert conn.value("SELECT deltas FROM acid_hive.table_health") == 3
     standby.promote()
     wait_for_state(conn, id_, "succeeded")
+
+
+def test_no_launcher_during_pg_upgrade(make_cluster):
+    cluster = make_cluster()
+    cluster.stop()
+    pg_ctl = [*as_server_user(), cluster.installation.bindir / "pg_ctl", "-D", cluster.data_dir]
+    cluster.run(*pg_ctl, "--options=-b", "--log", cluster.log_path, "start", cwd=cluster.directory)
+    try:
+        conn = cluster.connect()
+        for _ in range(10):
+            assert conn.rows(OURS) == []
+            time.sleep(0.05)
+    finally:
+        cluster.run(*pg_ctl, "stop", cwd=cluster.directory)
 
 
 def test_database_settings_do_not_hinder_workers(db, conn):
