@@ -10,6 +10,7 @@ VENV = build/venv
 export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz lint format venv
+.PHONY: bench-locks soak-locks
 .PHONY: bench-compaction clean clean-builds
 
 packages:
@@ -23,6 +24,12 @@ demo-large: packages
 
 bench-compaction: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/compaction.py $(ARGS)
+
+bench-locks: packages
+	@PYTHONPATH=test/tools $(PYTHON3) test/bench/locks.py $(ARGS)
+
+soak-locks: packages
+	@PYTHONPATH=test/tools $(PYTHON3) test/bench/soak_locks.py $(ARGS)
 
 shell: packages
 	@$(PYTHON3) test/tools/with_server.py psql
