@@ -41,7 +41,7 @@ require_write_privilege(const LockTarget *table)
 
 /* Our own tables have counters of their own. */
 static void
-refuse_our_table(const LockTarget *table)
+refuse_our_table(const LockTarget *table, const char *hint)
 {
 	Oid our_method = get_am_oid("acid_hive", true);
 	ListCell *cell;
@@ -56,13 +56,10 @@ refuse_our_table(const LockTarget *table)
 		is_ours = OidIsValid(our_method) && ((Form_pg_class) GETSTRUCT(row))->relam == our_method;
 		ReleaseSysCache(row);
 		if (is_ours)
-			ereport(
-				ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("cannot allocate a write id for acid_hive table \"%s.%s\"", table->db,
-						table->table),
-				 errhint(
-					 "Its statements draw their own. Set acid_hive.txn_id to write to it in a Hive transaction.")));
+			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+							errmsg("acid_hive table \"%s.%s\" draws its own write ids", table->db,
+								   table->table),
+							errhint("%s", hint)));
 	}
 }
 
@@ -116,7 +113,7 @@ acid_hive_allocate_write_id(PG_FUNCTION_ARGS)
 	LockTarget table = table_arguments(fcinfo, 1);
 
 	require_write_privilege(&table);
-	refuse_our_table(&table);
+	refuse_our_table(&table, "Set acid_hive.txn_id to write to it in a Hive transaction.");
 	PG_RETURN_INT64(allocate_write_id(txn_id, &table));
 }
 
@@ -127,6 +124,7 @@ acid_hive_valid_write_ids(PG_FUNCTION_ARGS)
 {
 	LockTarget table = table_arguments(fcinfo, 0);
 
+	refuse_our_table(&table, "acid_hive.files() lists the files that a reader should see.");
 	return CStringGetTextDatum(valid_write_ids(&table, optional_id_argument(fcinfo, 2)));
 }
 

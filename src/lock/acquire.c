@@ -149,6 +149,15 @@ give_answer(int64 lock_id)
 		make_grant_durable(request);
 		request = live_attended();
 	}
+
+	/* A cancel must strike while the request can still be taken back. */
+	if (InterruptPending)
+	{
+		space_leave();
+		CHECK_FOR_INTERRUPTS();
+		space_enter(ACCESS_MEMORY);
+		request = live_attended();
+	}
 	if (request == NULL)
 		raise_ended_meanwhile(lock_id);
 	request->answered = true;

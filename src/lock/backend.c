@@ -53,6 +53,9 @@ abandon_attended(void)
 		return;
 	if (dlist_is_empty(&request->callers))
 	{
+		/* Its client knows nothing of it, and would never release it if it came back. */
+		if (request->record != NULL)
+			lock_space->ledger.end_is_pending = true;
 		request_end(request, END_RELEASED);
 		queue_advance();
 	}

@@ -185,18 +185,20 @@ follow_all(Search *search)
 }
 
 static bool
-leads_back(Component *component, Component *blocker, void *context)
+collect_blocker(Component *component, Component *blocker, void *context)
 {
-	reach_request(context, blocker->request);
-	return follow_all(context);
+	List **blockers = context;
+
+	*blockers = lappend(*blockers, blocker->request);
+	return false;
 }
 
-/* Returns the first blocker on the cycle, or -1 for one that starts at this backend, or 0. */
+/* Returns the blocker on a cycle, or -1 for a cycle that starts at this backend, or 0. */
 static int64
 search_once(Search *search)
 {
 	Request *origin = search->origin;
-	Component *blocker;
+	List *blockers = NIL;
 
 	search->stamp = ++lock_space->stamp;
 	if (origin == NULL)
@@ -204,8 +206,18 @@ search_once(Search *search)
 		follow_proc(search, MyProc);
 		return follow_all(search) ? -1 : 0;
 	}
-	blocker = queue_search_blockers(origin, search->stamp, leads_back, search);
-	return blocker != NULL ? blocker->request->id : 0;
+	queue_search_blockers(origin, search->stamp, collect_blocker, &blockers);
+
+	/* The last waiter first, since it spares us those before it. */
+	for (int i = list_length(blockers) - 1; i >= 0; i--)
+	{
+		Request *blocker = list_nth(blockers, i);
+
+		reach_request(search, blocker);
+		if (follow_all(search))
+			return blocker->id;
+	}
+	return 0;
 }
 
 /* Our edges stand still while we look, but PostgreSQL's do not, so those are looked at twice. */

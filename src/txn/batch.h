@@ -12,10 +12,11 @@
 extern void (*txn_commit_hook)(int64 txn_id);
 
 /*
- * Keeps an open transaction from ending, by commit, abort or expiry, until the calling PostgreSQL
- * transaction does.  Raises LK002 or LK003 if it has ended, and waits while another backend is
- * committing it.  Returns false, instead, if the caller's own commit_txn is committing it.  Safe
- * in a pre-commit callback.
+ * Keeps an open transaction from committing or expiring until the calling PostgreSQL transaction
+ * ends.  It can still be aborted, but keeps its locks and counts as in progress until then.
+ * Raises LK002 or LK003 if it has ended, and waits while another backend is committing it.
+ * Returns false, instead, if the caller's own commit_txn is committing it.  Safe in a pre-commit
+ * callback.
  */
 extern bool txn_pin(int64 txn_id);
 

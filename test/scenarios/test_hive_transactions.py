@@ -204,3 +204,5 @@ def test_our_own_tables_have_no_outside_write_ids(conn):
     conn.execute('CREATE TABLE "Ours" (n int) USING acid_hive')
     with raises_sqlstate("22023"):
         call(conn, "allocate_write_id", call(conn, "open_txn"), "public", "ours")
+    with raises_sqlstate("22023", "files"):
+        call(conn, "valid_write_ids", "public", "ours")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from faults import Fault
 from locking import (
     READ,
     WRITE,
@@ -217,3 +218,13 @@ def test_cancel_stale_locks_spares_the_living(db, conn):
     assert waiter.result() == [("ACQUIRED",)]
     assert {renewed, session} < states(conn).keys()
     assert call(conn, "txn_status", txn) == "ABORTED"
+
+
+def test_a_cancel_during_the_flush_leaves_nothing_held(db, conn):
+    with Fault(db.cluster, "lock_before_flush", "pause") as flush:
+        caller = Background(db.connect(), "SELECT acid_hive.lock('exclusive', 'd')")
+        flush.wait()
+        conn.execute(f"SELECT pg_cancel_backend({caller.pid})")
+    with raises_sqlstate("57014"):
+        caller.result()
+    assert states(conn) == {}
