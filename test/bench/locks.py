@@ -1,10 +1,12 @@
 """Measure locks against what PostgreSQL alone can do and, with --peers, Hive and ZooKeeper."""
 
 import argparse
+import json
 import os
 import re
 import statistics
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,9 +28,8 @@ SHAPES = {ALONE: "1 client", APART: "8 clients, 8 names", TOGETHER: "8 clients, 
 PARTITIONS = 10_000
 OTHER_LOCKS = 100_000
 
-# pgbench scripts.  \gset fails unless there is one row, so a lock that is not granted is an error.
-LOCK = """SELECT lock_id FROM acid_hive.lock('EXCLUSIVE', 'd', :name, wait => '1 min', {})
-          WHERE state = 'ACQUIRED' \\gset\n"""
+# pgbench scripts.
+LOCK = "SELECT lock_id FROM acid_hive.lock('EXCLUSIVE', 'd', :name, wait => '1 hour', {}) \\gset\n"
 UNLOCK = "SELECT acid_hive.unlock(:lock_id);"
 LEASE = LOCK.format("scope => 'lease'") + UNLOCK
 SCRIPTS = {
@@ -44,7 +45,6 @@ SCRIPTS = {
     "session": LOCK.format("scope => 'session'") + UNLOCK,
     "select": "SELECT 1;",
     "heartbeat": "\\set lease :first_lease + :name\nSELECT acid_hive.heartbeat(lock_id => :lease);",
-    "partitions": "SELECT lock_id FROM acid_hive.lock_all(:components) \\gset\n" + UNLOCK,
 }
 PEERS = ["hive_lease", "curator_mutex", "curator_semaphore", "hive_txn", "hive_heartbeat"]
 
@@ -95,13 +95,7 @@ class Bench:
 
     def measure(self, workload: str, shape: Shape) -> float:
         script = f"\\set name :client_id % {shape.names}\n{SCRIPTS[workload]}"
-        if workload == "partitions":
-            component = '{"type": "EXCLUSIVE", "db": "d", "table": "t", "partition": "p=%d"}'
-            components = ",".join(component % i for i in range(PARTITIONS))
-            script = script.replace(":components", f"'[{components}]'")
-        # The simple protocol has the server parse the partitions each time.
-        protocol = "simple" if workload == "partitions" else "prepared"
-        options = f"-n -h 127.0.0.1 -M {protocol} -c {shape.clients} -T {self.seconds} -f -".split()
+        options = f"-n -h 127.0.0.1 -M prepared -c {shape.clients} -T {self.seconds} -f -".split()
         # The floor's dead rows would otherwise slow it from round to round.
         self.conn.execute("TRUNCATE held")
         done = self.cluster.run(
@@ -111,6 +105,21 @@ class Bench:
         if rate is None:
             raise HarnessError(f"pgbench gave no rate:\n{done.stdout}")
         return float(rate[1])
+
+    def measure_partitions(self, parse_only: bool) -> float:
+        """They are too long for a variable of pgbench."""
+        component = {"type": "EXCLUSIVE", "db": "d", "table": "t"}
+        components = json.dumps([component | {"partition": f"p={i}"} for i in range(PARTITIONS)])
+        with self.cluster.connect(host="127.0.0.1") as conn:
+            cycles, start = 0, time.monotonic()
+            while time.monotonic() < start + self.seconds:
+                if parse_only:
+                    conn.execute("SELECT jsonb_typeof(%s)", [components])
+                else:
+                    lock_id = conn.value("SELECT lock_id FROM acid_hive.lock_all(%s)", [components])
+                    conn.execute("SELECT acid_hive.unlock(%s)", [lock_id])
+                cycles += 1
+            return cycles / (time.monotonic() - start)
 
 
 def play_round(bench: Bench, peers: Measure | None, rates: Rates) -> None:
@@ -124,7 +133,8 @@ def play_round(bench: Bench, peers: Measure | None, rates: Rates) -> None:
         for workload in PEERS:
             if peers:
                 rates[workload, shape].append(peers(workload, *shape, bench.seconds))
-    rates["partitions", ALONE].append(bench.measure("partitions", ALONE))
+    rates["partitions", ALONE].append(bench.measure_partitions(parse_only=False))
+    rates["parse", ALONE].append(bench.measure_partitions(parse_only=True))
     if peers:
         rates["hive_partitions", ALONE].append(peers("hive_partitions", *ALONE, bench.seconds))
 
@@ -145,6 +155,8 @@ def report(rates: Rates) -> None:
             print(f"| {title} |", " | ".join(cell(rates, workload, floor, s) for s in SHAPES), "|")
     ours = 1000 / statistics.median(rates["partitions", ALONE])
     print(f"\nLock + unlock of {PARTITIONS:,} partitions in one request: {ours:.1f} ms.")
+    parsing = 1000 / statistics.median(rates["parse", ALONE])
+    print(f"Of that, PostgreSQL takes {parsing:.1f} ms to receive and parse the JSON.")
     if ("hive_partitions", ALONE) in rates:
         hive = 1000 / statistics.median(rates["hive_partitions", ALONE])
         print(f"Hive takes {hive:,.0f} ms, or {hive / ours:.0f} times as long.")

@@ -55,19 +55,33 @@ class Client:
         entry = {"event": event, "token": token, "at": now(), "pid": os.getpid(), **facts}
         os.write(self.journal, json.dumps(entry).encode() + b"\n")
 
+    def connect(self) -> Connection:
+        """Notes the span in which the server refused connections, and so had no lease running."""
+        down = up = 0.0
+        while os.getppid() == self.parent:
+            tried_at = now()
+            try:
+                conn = self.cluster.connect()
+            except psycopg.OperationalError:
+                down, up = down or now(), tried_at
+                time.sleep(0.05)
+                continue
+            if down:
+                self.note("outage", 0, down=down, up=up)
+            return conn
+        sys.exit(0)
+
     def ask(self, query: str, *arguments: object) -> Any:
         """Repeats a call until the server answers it."""
-        while os.getppid() == self.parent:
+        while True:
+            self.conn = self.conn or self.connect()
             try:
-                self.conn = self.conn or self.cluster.connect()
                 self.asked_at = now()
                 return self.conn.row(query, arguments)
             except psycopg.OperationalError:
-                if self.conn and not self.conn.broken:
+                if not self.conn.broken:
                     raise
                 self.conn = None
-                time.sleep(0.1)
-        sys.exit(0)
 
     def increment(self, token: int) -> None:
         """Only the lease keeps this read and this write together."""
@@ -122,7 +136,6 @@ class Nemesis:
         self.journal = journal
         self.random = random.Random(seed)
         self.faults: Counter[str] = Counter()
-        self.outages: list[float] = []
         self.failures: list[str] = []
         self.clients = [self.start_client() for _ in range(clients)]
 
@@ -151,7 +164,6 @@ class Nemesis:
             return
         if fault == "kill server":
             self.cluster.kill()
-            self.outages.append(now())
             self.cluster.start()
         elif fault == "kill backend":
             with self.cluster.connect() as conn:
@@ -186,16 +198,17 @@ class Hold:
     lost_at: float | None = None
 
 
-def find_holds(entries: list[Entry], outages: list[float]) -> list[Hold]:
+def find_holds(entries: list[Entry]) -> list[Hold]:
+    outages = sorted((e["down"], e["up"]) for e in entries if e["event"] == "outage")
     holds: dict[int, Hold] = {}
     for entry in entries:
         token, event = entry["token"], entry["event"]
         if event == "held":
             deadline = entry["asked_at"] + TTL
             # A restart before the deadline grants a full ttl again.
-            for down in outages:
+            for down, up in outages:
                 if entry["at"] < down < deadline:
-                    deadline = down + TTL
+                    deadline = max(deadline, up + TTL)
             holds.setdefault(token, Hold(token, entry["at"], deadline)).end = deadline
         elif event == "released":
             holds[token].end = min(holds[token].end, entry["at"])
@@ -241,17 +254,16 @@ def main() -> int:
         nemesis = Nemesis(cluster, journal, arguments.clients, arguments.seed)
         nemesis.run(arguments.seconds)
         entries = read_journal(journal)
-        holds = find_holds(entries, nemesis.outages)
+        holds = find_holds(entries)
         violations = judge(holds, entries, cluster.connect())
         failures = nemesis.failures + cluster.crashes()
 
+    downs = [entry["down"] for entry in entries if entry["event"] == "outage"]
     figures = {
         "grants": len(holds),
         "increments": sum(entry["event"] == "incremented" for entry in entries),
         "stale holders refused": sum(hold.lost_at is not None for hold in holds),
-        "leases held through a server kill": sum(
-            hold.start < down < hold.end for hold in holds for down in nemesis.outages
-        ),
+        "leases held through a crash": sum(any(h.start < t < h.end for t in downs) for h in holds),
     }
     for name, count in (figures | nemesis.faults | violations).items():
         print(f"{name:36}{count:8,}")
