@@ -357,9 +357,11 @@ copy_slots(void)
 	{
 		Buffer buffer = ReadBuffer(relation, block);
 		Page page = BufferGetPage(buffer);
+		OffsetNumber last;
 
 		LockBuffer(buffer, BUFFER_LOCK_SHARE);
-		for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(page); offset++)
+		last = PageGetMaxOffsetNumber(page);
+		for (OffsetNumber offset = 1; offset <= last; offset++)
 		{
 			SlotCopy *slot = palloc(sizeof(SlotCopy));
 
