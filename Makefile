@@ -8,11 +8,12 @@ EXTENSION = acid_hive
 MODULE_big = acid_hive
 EXTVERSION = 1.0
 
-SOURCES := $(filter-out %.pb-c.c,$(call tree,src/*.c src/*/*.c))
+SOURCES := $(filter-out %.pb-c.c %.gen.c,$(call tree,src/*.c src/*/*.c))
 PROTO_C := $(patsubst %.proto,%.pb-c.c,$(call tree,src/orc/*.proto))
-OBJS = $(SOURCES:.c=.o) $(PROTO_C:.c=.o)
+GRAMMAR_C := src/hiveql/grammar.gen.c src/hiveql/scanner.gen.c
+OBJS = $(SOURCES:.c=.o) $(PROTO_C:.c=.o) $(GRAMMAR_C:.c=.o)
 DATA_built = acid_hive--$(EXTVERSION).sql
-EXTRA_CLEAN = $(PROTO_C) $(PROTO_C:.c=.h) $(OBJS:.o=.d)
+EXTRA_CLEAN = $(PROTO_C) $(PROTO_C:.c=.h) $(GRAMMAR_C) $(GRAMMAR_C:.c=.h) $(OBJS:.o=.d)
 
 REGRESS = $(basename $(notdir $(call tree,sql/*.sql)))
 REGRESS_OPTS = --load-extension=acid_hive --encoding=UTF8
@@ -65,7 +66,18 @@ src/%.pb-c.c src/%.pb-c.h: $(top)/src/%.proto | prerequisites
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(SOURCES:.c=.o): %.o: $(top)/%.c $(top)/Makefile | prerequisites $(PROTO_C)
+src/%.gen.c src/%.gen.h: $(top)/src/%.y | prerequisites
+	@mkdir -p $(@D)
+	bison -Wall -Wno-precedence --defines=src/$*.gen.h -o src/$*.gen.c $<
+
+src/%.gen.c: $(top)/src/%.l | prerequisites
+	@mkdir -p $(@D)
+	flex -o $@ $<
+
+$(GRAMMAR_C:.c=.o): %.o: %.c
+	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+$(SOURCES:.c=.o): %.o: $(top)/%.c $(top)/Makefile | prerequisites $(PROTO_C) $(GRAMMAR_C)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
 
@@ -82,8 +94,10 @@ prerequisites:
 		$(CC) $(CPPFLAGS) -E -include "$${need%:*}" -x c /dev/null >/dev/null 2>&1 || \
 			{ echo "The header $${need%:*} is missing." >&2; missing="$$missing $${need#*:}"; }; \
 	done; \
-	command -v protoc-c >/dev/null || \
-		{ echo 'The program protoc-c is missing.' >&2; missing="$$missing protobuf-c-compiler"; }; \
+	for need in protoc-c:protobuf-c-compiler bison:bison flex:flex; do \
+		command -v "$${need%:*}" >/dev/null || \
+			{ echo "The program $${need%:*} is missing." >&2; missing="$$missing $${need#*:}"; }; \
+	done; \
 	test -z "$$missing" || \
 		{ echo "On Debian and Ubuntu, run: sudo apt-get install$$missing" >&2; exit 1; }
 

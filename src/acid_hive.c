@@ -10,6 +10,7 @@
 
 #include "common/agenda.h"
 #include "common/catalog.h"
+#include "hiveql/statements.h"
 #include "lock/settings.h"
 #include "maintenance/launcher.h"
 #include "table/access_method.h"
@@ -48,6 +49,8 @@ _PG_init(void)
 
 	/* maintenance */
 	maintenance_init();
+
+	hiveql_init();
 
 	MarkGUCPrefixReserved("acid_hive");
 }

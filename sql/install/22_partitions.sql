@@ -27,9 +27,14 @@ COMMENT ON FUNCTION acid_hive.drop_partition IS
     'drops the partitions that match a name or its first keys, and counts them';
 
 CREATE FUNCTION acid_hive.insert_overwrite(tbl regclass, query text, part text = NULL,
-                                           if_not_exists boolean = false)
+                                           if_not_exists boolean = false, columns text = NULL)
     RETURNS bigint
     LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_insert_overwrite';
 COMMENT ON FUNCTION acid_hive.insert_overwrite IS
     'replaces the rows of a table or of its partitions with those of a query, and counts the new ones';
+
+CREATE FUNCTION acid_hive.partition_value(part text, "position" integer) RETURNS text
+    LANGUAGE c STRICT IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'acid_hive_partition_value';
+COMMENT ON FUNCTION acid_hive.partition_value IS
+    'the value, unescaped, of the nth key in a partition''s name';
 

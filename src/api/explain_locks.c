@@ -23,7 +23,7 @@
 
 PG_FUNCTION_INFO_V1(acid_hive_explain_locks);
 
-#define MAX_COMMAND_ARGUMENTS 4
+#define MAX_COMMAND_ARGUMENTS 5
 
 static const struct
 {

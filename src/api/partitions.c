@@ -6,11 +6,14 @@
 
 #include "fmgr.h"
 #include "funcapi.h"
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
 #include "api/partitions.h"
+#include "layout/partition_name.h"
 
 PG_FUNCTION_INFO_V1(acid_hive_partitions);
+PG_FUNCTION_INFO_V1(acid_hive_partition_value);
 PG_FUNCTION_INFO_V1(acid_hive_add_partition);
 PG_FUNCTION_INFO_V1(acid_hive_truncate_partition);
 PG_FUNCTION_INFO_V1(acid_hive_drop_partition);
@@ -36,6 +39,7 @@ partition_command(PartitionAction action, const NullableDatum *arguments)
 	{
 		command.query = TextDatumGetCString(required(arguments[1], "query"));
 		command.spec = arguments[2].isnull ? "" : TextDatumGetCString(arguments[2].value);
+		command.columns = arguments[4].isnull ? NULL : TextDatumGetCString(arguments[4].value);
 	}
 	else
 		command.spec = TextDatumGetCString(required(arguments[1], "part"));
@@ -87,4 +91,28 @@ Datum
 acid_hive_insert_overwrite(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT64(run(PARTITION_OVERWRITE, fcinfo));
+}
+
+Datum
+acid_hive_partition_value(PG_FUNCTION_ARGS)
+{
+	char *level = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	int position = PG_GETARG_INT32(1);
+	char *value;
+	size_t length;
+
+	for (; position > 1 && strchr(level, '/') != NULL; position--)
+		level = strchr(level, '/') + 1;
+	level[strcspn(level, "/")] = '\0';
+	if (position != 1 || strchr(level, '=') == NULL)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("partition name has no key number %d", PG_GETARG_INT32(1))));
+
+	level = strchr(level, '=') + 1;
+	if (is_null_partition_value(level, strlen(level)))
+		PG_RETURN_NULL();
+	value = palloc(strlen(level) + 1);
+	length = unescape_partition_text(level, strlen(level), value);
+	pg_verifymbstr(value, (int) length, false);
+	PG_RETURN_TEXT_P(cstring_to_text_with_len(value, (int) length));
 }

@@ -98,7 +98,7 @@ run_executor_to_end(QueryDesc *query)
 }
 
 /* Changed in the minor releases of May 2025.  Needs replication/walsender_private.h. */
-#if PG_VERSION_NUM >= 170005 || (PG_VERSION_NUM >= 160009 && PG_VERSION_NUM < 170000) || \
+#if PG_VERSION_NUM >= 170005 || (PG_VERSION_NUM >= 160009 && PG_VERSION_NUM < 170000) ||           \
 	(PG_VERSION_NUM >= 150013 && PG_VERSION_NUM < 160000)
 #define SyncStandbysAreUndefined() (WalSndCtl->sync_standbys_status == SYNC_STANDBY_INIT)
 #else

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/varlena.h"
 
 #include "common/compat.h"
 #include "table/insert_overwrite.h"
@@ -48,8 +49,31 @@ columns_from_query(Relation rel, const KeyColumns *fixed)
 	return columns;
 }
 
+static List *
+listed_columns(Relation rel, const char *list, const KeyColumns *fixed)
+{
+	List *names;
+	ListCell *cell;
+
+	if (!SplitIdentifierString(pstrdup(list), ',', &names) || names == NIL)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("\"%s\" is not a list of columns", list)));
+	foreach(cell, names)
+	{
+		ResTarget *target = makeNode(ResTarget);
+
+		target->name = lfirst(cell);
+		target->location = -1;
+		if (key_has_column(fixed, get_attnum(RelationGetRelid(rel), target->name)))
+			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+							errmsg("column \"%s\" is fixed by the partition", target->name)));
+		lfirst(cell) = target;
+	}
+	return names;
+}
+
 static Query *
-analyze_insert(Relation rel, const char *query, const KeyColumns *fixed)
+analyze_insert(Relation rel, const char *query, const char *columns, const KeyColumns *fixed)
 {
 	RawStmt *raw = user_query_parse(query);
 	InsertStmt *insert = makeNode(InsertStmt);
@@ -60,7 +84,7 @@ analyze_insert(Relation rel, const char *query, const KeyColumns *fixed)
 
 	insert->relation = makeRangeVar(get_namespace_name(RelationGetNamespace(rel)),
 									pstrdup(RelationGetRelationName(rel)), -1);
-	insert->cols = columns_from_query(rel, fixed);
+	insert->cols = columns ? listed_columns(rel, columns, fixed) : columns_from_query(rel, fixed);
 	insert->selectStmt = raw->stmt;
 	/* As with COPY, the rows keep the values of their identity columns. */
 	insert->override = OVERRIDING_SYSTEM_VALUE;
@@ -97,7 +121,8 @@ add_fixed_values(Query *insert, Relation rel, const KeyColumns *fixed, const cha
 }
 
 PlannedStmt *
-plan_overwrite(Relation rel, const char *query, const KeyColumns *fixed, const char *prefix)
+plan_overwrite(Relation rel, const char *query, const char *columns, const KeyColumns *fixed,
+			   const char *prefix)
 {
 	ErrorContextCallback context;
 	Query *insert;
@@ -105,7 +130,7 @@ plan_overwrite(Relation rel, const char *query, const KeyColumns *fixed, const c
 	PlannedStmt *planned;
 
 	user_query_begin(&context, query);
-	insert = analyze_insert(rel, query, fixed);
+	insert = analyze_insert(rel, query, columns, fixed);
 	add_fixed_values(insert, rel, fixed, prefix);
 
 	rewritten = pg_rewrite_query(insert);

@@ -11,10 +11,11 @@
 
 /*
  * "prefix" is the name, or the start of the name, that gives the values of the "fixed" columns.
- * The query gives the table's other columns.  Checks the privileges that the query needs.
+ * The query gives the listed columns or, if that is NULL, all the others.  Checks the privileges
+ * that the query needs.
  */
-extern PlannedStmt *plan_overwrite(Relation rel, const char *query, const KeyColumns *fixed,
-								   const char *prefix);
+extern PlannedStmt *plan_overwrite(Relation rel, const char *query, const char *columns,
+								   const KeyColumns *fixed, const char *prefix);
 
 /* Runs under the active snapshot, and returns the number of rows. */
 extern int64 run_overwrite(Relation rel, PlannedStmt *planned, const char *query,

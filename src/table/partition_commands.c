@@ -199,7 +199,8 @@ prepare(const PartitionCommand *command)
 		KeyColumns fixed = prepared.key;
 
 		fixed.count = prepared.fixed;
-		prepared.insert = plan_overwrite(prepared.rel, command->query, &fixed, prepared.name);
+		prepared.insert =
+			plan_overwrite(prepared.rel, command->query, command->columns, &fixed, prepared.name);
 	}
 	return prepared;
 }

@@ -19,9 +19,10 @@ typedef struct PartitionCommand
 {
 	PartitionAction action;
 	Oid relid;
-	const char *spec;  /* as typed: "k1=v1/k2=v2", perhaps only the first keys; "" for none */
-	const char *query; /* of an overwrite */
-	bool conditional;  /* IF EXISTS or IF NOT EXISTS */
+	const char *spec;	 /* as typed: "k1=v1/k2=v2", perhaps only the first keys; "" for none */
+	const char *query;	 /* of an overwrite */
+	const char *columns; /* that the query gives, as an SQL list; NULL for the table's order */
+	bool conditional;	 /* IF EXISTS or IF NOT EXISTS */
 } PartitionCommand;
 
 /* Returns the number of partitions or, for an overwrite, of rows. */

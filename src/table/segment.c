@@ -155,7 +155,7 @@ count_memory(Segment *segment)
 static void
 release_memory(size_t budget)
 {
-	size_t small = budget / 2 / list_length(segments);
+	size_t small = budget / 2 / Max(list_length(segments), 1);
 	ListCell *cell;
 
 	foreach(cell, segments)

@@ -1,0 +1,593 @@
+/*
+ * grammar.y
+ *		Hive's statements.  parser.c explains how words become keywords.
+ */
+%code top {
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "hiveql/parser.h"
+
+#define YYMALLOC palloc
+#define YYFREE pfree
+
+#define OUT (parser->translation)
+#define DEFINITION (parser->table)
+#define FILTER (parser->filter)
+#define append(list, item) lappend(list, unconstify(void *, (const void *) (item)))
+}
+
+%code provides {
+extern int grammar_expected_tokens(hiveql_pstate *state, int *tokens, int capacity);
+}
+
+%code {
+static void hiveql_error(Parser *parser, const char *message);
+static Column *make_column(const char *name, const char *type, const char *comment);
+}
+
+%require "3.6"
+%expect 0
+%define api.prefix {hiveql_}
+%define api.pure full
+%define api.push-pull push
+%define api.token.prefix {HQL_}
+%define api.token.raw
+%define parse.error detailed
+%define parse.lac full
+%parse-param {Parser *parser}
+
+%union {
+	const char *text;
+	bool flag;
+	List *list;
+	Pair *pair;
+	Column *column;
+	TableName table;
+	QueryText query;
+}
+
+%token END 0 "the end of the statement"
+
+/* parser.c relies on this order: tokens with a value, then the two that span, then keywords. */
+%token <text> NAME "a name" STRING "a string" INTEGER "an integer" NUMBER "a number"
+%token <text> SETTING_KEY "a setting" SETTING_VALUE "a value"
+%token <query> QUERY_TEXT "a query" REST "more"
+
+%token OPEN "(" CLOSE ")" COMMA "," DOT "." COLON ":" MINUS "-"
+%token EQUAL "=" LESS "<" GREATER ">" AT_MOST "<=" AT_LEAST ">=" UNEQUAL "<>" NOT_EQUAL "!="
+
+%token ABORT ADD ALTER ANALYZE AND ARRAY AS ASC BUCKETS BY CASCADE CHANGE CLUSTERED COLUMN COLUMNS
+%token COMMENT COMPACT COMPACTIONID COMPACTIONS CREATE DATABASE DATABASES DBPROPERTIES DEFAULT
+%token DELETE DELIMITED DESC DESCRIBE DISABLE DOUBLE DROP ENABLE EXISTS EXPLAIN EXTENDED EXTERNAL
+%token FORMAT FORMATTED FROM IF IN INPUTFORMAT INSERT INTO KILL LIKE LIMIT LOAD LOCAL LOCATION LOCK
+%token LOCKS MANAGED MAP MERGE NOT NULL ON ORDER OUTPUTFORMAT OVERWRITE PARTITION PARTITIONED
+%token PARTITIONS POOL PRECISION PURGE RENAME RESET RESTRICT ROW SCHEMA SCHEMAS SERDE
+%token SERDEPROPERTIES SET SHOW SKEWED SORTED STATUS STORED STRUCT TABLE TABLES
+%token TBLPROPERTIES TEMPORARY TERMINATED TIME TIMESTAMP TO TRANSACTIONAL TRANSACTIONS TRUNCATE TYPE
+%token UNIONTYPE UNLOCK UNSET UPDATE USE WAIT WHERE WITH ZONE
+%token COLLECTION DEFINED ESCAPED FALSE TRUE FIELDS ITEMS KEYS LINES QUERY
+
+%type <text> type constraints constant number comment opt_name opt_key comparison sort_key
+%type <text> in_database pattern
+%type <flag> if_exists if_not_exists cascade and_wait descending details
+%type <list> names strings integers keys columns fields partition_columns opt_columns
+%type <list> properties property_list spec opt_spec terms added_specs dropped_specs sort_keys
+%type <list> string_run
+%type <pair> term property
+%type <column> column
+%type <table> table altered
+%type <query> partition_clauses
+
+%%
+
+statement:
+	  explainable
+	| EXPLAIN opt_formatted LOCKS explainable	{ translate_explain_locks(OUT); }
+	| EXPLAIN opt_formatted explainable
+		{
+			OUT->steps = NIL;
+			if (OUT->locking_sql == NULL)
+				refuse("cannot explain this statement", "Only queries and DML have a plan.");
+			add_step(OUT, OUTPUT_RESULT, "EXPLAIN %s", OUT->locking_sql);
+		}
+	| inspection
+	| control
+	;
+
+explainable:
+	  QUERY_TEXT						{ translate_passed_on(OUT, $1.first); }
+	| dml REST					{ translate_passed_on(OUT, $2.first - 1); }
+	| insert
+	| create_table
+	| alter_table
+	| other_ddl
+	| refused
+	;
+
+dml: UPDATE | DELETE | MERGE ;
+opt_formatted: %empty | FORMATTED ;
+
+refused:
+	  LOAD REST
+		{
+			refuse("cannot LOAD DATA into a table",
+				   "Use COPY for a text file, or acid_hive.import_table() for ORC files.");
+		}
+	| lock_verb REST
+		{
+			refuse("explicit lock requests are not supported for transactional tables",
+				   "Use acid_hive.lock() and acid_hive.unlock().");
+		}
+	| FROM REST
+		{
+			refuse("cannot run a statement that begins with FROM",
+				   "Write one INSERT ... SELECT for each target.");
+		}
+	;
+
+lock_verb: LOCK | UNLOCK ;
+
+/* INSERT */
+
+insert:
+	  INSERT INTO opt_table table opt_spec opt_columns QUERY_TEXT
+		{
+			translate_insert(OUT, &(Insert){.table = $4, .spec = $5, .columns = $6, .query = $7});
+		}
+	| INSERT OVERWRITE opt_table table opt_spec if_not_exists QUERY_TEXT
+		{
+			translate_insert(OUT, &(Insert){.table = $4, .spec = $5, .overwrites = true,
+											.if_not_exists = $6, .query = $7});
+		}
+	;
+
+opt_table: %empty | TABLE ;
+opt_columns: %empty { $$ = NIL; } | "(" names ")" { $$ = $2; } ;
+
+/* CREATE TABLE */
+
+create_table:
+	CREATE table_kinds TABLE if_not_exists table
+		{
+			DEFINITION.if_not_exists = $4;
+			DEFINITION.name = $5;
+		}
+	table_source table_clauses as_query		{ translate_create_table(OUT, &DEFINITION); }
+	;
+
+table_kinds:
+	  %empty
+	| table_kinds MANAGED
+	| table_kinds TEMPORARY					{ DEFINITION.is_temporary = true; }
+	| table_kinds TRANSACTIONAL				{ DEFINITION.is_transactional = true; }
+	| table_kinds EXTERNAL					{ DEFINITION.is_external = true; }
+	;
+
+table_source:
+	  %empty
+	| "(" columns ")"						{ DEFINITION.columns = $2; }
+	| LIKE table							{ DEFINITION.like = $2; }
+	;
+
+table_clauses:
+	  %empty
+	| table_clauses COMMENT STRING			{ DEFINITION.comment = $3; }
+	| table_clauses PARTITIONED BY "(" partition_columns ")"	{ DEFINITION.partitioned_by = $5; }
+	| table_clauses CLUSTERED BY "(" names ")" sorted_by INTO INTEGER BUCKETS
+		{
+			DEFINITION.clustered_by = $5;
+			DEFINITION.buckets = $9;
+		}
+	| table_clauses SKEWED REST
+		{
+			refuse("cannot create a table that is SKEWED BY", "Leave the clause out.");
+		}
+	| table_clauses ROW FORMAT row_format	{ note_ignored("ROW FORMAT"); }
+	| table_clauses STORED AS NAME			{ DEFINITION.format = $4; }
+	| table_clauses STORED AS INPUTFORMAT STRING OUTPUTFORMAT STRING
+		{
+			DEFINITION.format = strstr($5, ".OrcInputFormat") ? "orc" : $5;
+		}
+	| table_clauses STORED BY REST
+		{
+			refuse("cannot create a table with a storage handler", "Use STORED AS ORC.");
+		}
+	| table_clauses LOCATION STRING			{ DEFINITION.has_location = true; }
+	| table_clauses TBLPROPERTIES properties	{ DEFINITION.properties = $3; }
+	;
+
+sorted_by: %empty | SORTED BY "(" sorted_columns ")" { DEFINITION.is_sorted = true; } ;
+sorted_columns: NAME descending | sorted_columns "," NAME descending ;
+descending: %empty { $$ = false; } | ASC { $$ = false; } | DESC { $$ = true; } ;
+
+row_format:
+	  DELIMITED delimiters
+	| SERDE STRING
+	| SERDE STRING WITH SERDEPROPERTIES properties
+	;
+
+delimiters:
+	  %empty
+	| delimiters delimited TERMINATED BY STRING
+	| delimiters ESCAPED BY STRING
+	| delimiters NULL DEFINED AS STRING
+	;
+
+delimited: FIELDS | COLLECTION ITEMS | MAP KEYS | LINES ;
+as_query: %empty | AS QUERY_TEXT { DEFINITION.query = $2; } ;
+
+columns:
+	  column								{ $$ = list_make1($1); }
+	| columns "," column					{ $$ = lappend($1, $3); }
+	;
+
+column: NAME type constraints comment		{ $$ = make_column($1, psprintf("%s%s", $2, $3), $4); } ;
+
+partition_columns:
+	  columns
+	| names
+		{
+			ListCell *cell;
+
+			$$ = $1;
+			foreach(cell, $1)
+				lfirst(cell) = make_column(lfirst(cell), NULL, NULL);
+		}
+	;
+
+constraints:
+	  %empty								{ $$ = ""; }
+	| NOT NULL enable						{ $$ = " NOT NULL"; }
+	| NOT NULL DISABLE						{ $$ = ""; }
+	| DEFAULT constant enable				{ $$ = psprintf(" DEFAULT %s", sql_literal($2)); }
+	| NOT NULL DEFAULT constant				{ $$ = psprintf(" NOT NULL DEFAULT %s", sql_literal($4)); }
+	;
+
+enable: %empty | ENABLE ;
+comment: %empty { $$ = NULL; } | COMMENT STRING { $$ = $2; } ;
+
+type:
+	  NAME									{ $$ = sized_type($1, NULL, NULL); }
+	| NAME "(" INTEGER ")"					{ $$ = sized_type($1, $3, NULL); }
+	| NAME "(" INTEGER "," INTEGER ")"		{ $$ = sized_type($1, $3, $5); }
+	| DOUBLE								{ $$ = scalar_type("double"); }
+	| DOUBLE PRECISION						{ $$ = scalar_type("double"); }
+	| TIMESTAMP								{ $$ = scalar_type("timestamp"); }
+	| TIMESTAMP WITH LOCAL TIME ZONE		{ $$ = scalar_type("timestamplocaltz"); }
+	| ARRAY deeper type shallower			{ $$ = array_type($3); }
+	| STRUCT deeper fields shallower		{ $$ = struct_type(OUT, DEFINITION.name, $3); }
+	| MAP deeper type "," type shallower	{ $$ = "pg_catalog.jsonb"; }
+	| UNIONTYPE deeper types shallower		{ $$ = "pg_catalog.jsonb"; }
+	;
+
+deeper:
+	"<"
+		{
+			if (++parser->type_depth > MAX_TYPE_NESTING)
+				ereport(ERROR, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+								errmsg("type is nested more than %d levels deep", MAX_TYPE_NESTING)));
+		}
+	;
+
+shallower: ">" { parser->type_depth--; } ;
+types: type | types "," type ;
+
+fields:
+	  NAME ":" type comment					{ $$ = list_make1(make_column($1, $3, NULL)); }
+	| fields "," NAME ":" type comment		{ $$ = lappend($1, make_column($3, $5, NULL)); }
+	;
+
+/* ALTER TABLE */
+
+altered: ALTER TABLE table					{ $$ = DEFINITION.name = $3; } ;
+
+alter_table:
+	  altered RENAME TO table				{ translate_rename(OUT, $1, $4); }
+	| altered ADD COLUMNS "(" columns ")" cascade	{ translate_add_columns(OUT, $1, $5); }
+	| altered CHANGE opt_column NAME column cascade	{ translate_change_column(OUT, $1, $4, $5); }
+	| altered SET TBLPROPERTIES properties
+		{
+			add_step(OUT, OUTPUT_NOTHING, "SELECT acid_hive.set_table_properties(%s, %s)",
+					 table_regclass($1), jsonb_literal($4));
+			OUT->locking_sql = psprintf("ALTER TABLE %s RESET (tblproperties)", table_sql($1));
+		}
+	| altered UNSET TBLPROPERTIES if_exists "(" strings ")"
+		{
+			add_step(OUT, OUTPUT_NOTHING, "SELECT acid_hive.unset_table_properties(%s, %s, %s)",
+					 table_regclass($1), text_array($6), sql_boolean($4));
+			OUT->locking_sql = psprintf("ALTER TABLE %s RESET (tblproperties)", table_sql($1));
+		}
+	| altered ADD if_not_exists added_specs	{ translate_add_partitions(OUT, $1, $4, $3); }
+	| altered DROP if_exists dropped_specs purge
+		{
+			/* As in Hive by default, a partition that is not there is no error. */
+			translate_erase_partitions(OUT, "drop_partition", $1, $4, true);
+		}
+	| altered opt_spec COMPACT STRING and_wait	{ translate_compact(OUT, $1, $2, $4, $5); }
+	;
+
+opt_column: %empty | COLUMN ;
+purge: %empty | PURGE ;
+cascade: %empty { $$ = false; } | RESTRICT { $$ = false; } | CASCADE { $$ = true; } ;
+
+added_specs:
+	  spec no_location						{ $$ = list_make1($1); }
+	| added_specs spec no_location			{ $$ = lappend($1, $2); }
+	| added_specs "," spec no_location		{ $$ = lappend($1, $3); }
+	;
+
+no_location:
+	  %empty
+	| LOCATION STRING
+		{
+			refuse("cannot give a partition a LOCATION",
+				   "Use acid_hive.import_table() to load a directory of ORC files.");
+		}
+	;
+
+dropped_specs:
+	  spec									{ $$ = list_make1($1); }
+	| dropped_specs "," spec				{ $$ = lappend($1, $3); }
+	;
+
+/* Whether it waits; the other clauses of COMPACT change nothing here. */
+and_wait:
+	  %empty								{ $$ = false; }
+	| and_wait AND WAIT						{ $$ = true; }
+	| and_wait POOL STRING					{ note_ignored("POOL"); $$ = $1; }
+	| and_wait WITH OVERWRITE TBLPROPERTIES properties
+		{
+			note_ignored("WITH OVERWRITE TBLPROPERTIES");
+			$$ = $1;
+		}
+	| and_wait rebalancing REST
+		{
+			refuse("cannot rebalance a table", "Set the options clustered_by and buckets instead.");
+			$$ = $1;
+		}
+	;
+
+rebalancing: CLUSTERED | ORDER ;
+
+other_ddl:
+	  DROP TABLE if_exists table purge
+		{
+			add_step(OUT, OUTPUT_NOTHING, "DROP TABLE %s%s", $3 ? "IF EXISTS " : "", table_sql($4));
+			mark_locking(OUT);
+		}
+	| TRUNCATE opt_table table
+		{
+			add_step(OUT, OUTPUT_NOTHING, "TRUNCATE %s", table_sql($3));
+			mark_locking(OUT);
+		}
+	| TRUNCATE opt_table table spec
+		{
+			translate_erase_partitions(OUT, "truncate_partition", $3, list_make1($4), false);
+		}
+	| CREATE database if_not_exists NAME comment database_properties
+		{
+			const char *schema = quote_identifier(database_schema($4));
+
+			add_step(OUT, OUTPUT_NOTHING, "CREATE SCHEMA %s%s", $3 ? "IF NOT EXISTS " : "", schema);
+			if ($5 != NULL)
+				add_step(OUT, OUTPUT_NOTHING, "COMMENT ON SCHEMA %s IS %s", schema, sql_literal($5));
+		}
+	| DROP database if_exists NAME cascade
+		{
+			if (strcmp($4, "default") == 0)
+				refuse("cannot drop the default database", "Use DROP SCHEMA with its real name.");
+			add_step(OUT, OUTPUT_NOTHING, "DROP SCHEMA %s%s%s", $3 ? "IF EXISTS " : "",
+					 quote_identifier($4), $5 ? " CASCADE" : "");
+			mark_locking(OUT);
+		}
+	| ANALYZE TABLE table REST		{ add_step(OUT, OUTPUT_NOTHING, "ANALYZE %s", table_sql($3)); }
+	;
+
+database: DATABASE | SCHEMA ;
+database_properties: %empty | WITH DBPROPERTIES properties { note_ignored("DBPROPERTIES"); } ;
+
+/* Inspection */
+
+inspection:
+	  describe details table opt_spec opt_name		{ translate_describe(OUT, $3, $2, $4, $5); }
+	| SHOW TBLPROPERTIES table opt_key				{ translate_show_properties(OUT, $3, $4); }
+	| SHOW PARTITIONS table opt_spec partition_clauses
+		{
+			translate_show_partitions(OUT, $3, $4, $5);
+		}
+	| SHOW TABLES in_database pattern
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_show_tables(%s, %s)",
+					 sql_literal(database_schema($3)), sql_literal($4));
+		}
+	| SHOW databases pattern
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_show_databases(%s, %s)",
+					 sql_literal(default_schema()), sql_literal($3));
+		}
+	| SHOW TRANSACTIONS
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_show_transactions()");
+		}
+	| SHOW LOCKS extended					{ translate_show_locks(OUT, (TableName){0}, NIL); }
+	| SHOW LOCKS table opt_spec extended	{ translate_show_locks(OUT, $3, $4); }
+	| SHOW LOCKS database NAME extended		{ translate_show_locks(OUT, (TableName){$4}, NIL); }
+	| SHOW COMPACTIONS compacted compaction_filters		{ translate_show_compactions(OUT, &FILTER); }
+	;
+
+describe: DESCRIBE | DESC ;
+details: %empty { $$ = false; } | FORMATTED { $$ = true; } | EXTENDED { $$ = true; } ;
+databases: DATABASES | SCHEMAS ;
+extended: %empty | EXTENDED ;
+opt_name: %empty { $$ = NULL; } | NAME ;
+opt_key: %empty { $$ = NULL; } | "(" STRING ")" { $$ = $2; } ;
+in_database: %empty { $$ = NULL; } | IN NAME { $$ = $2; } | FROM NAME { $$ = $2; } ;
+pattern: %empty { $$ = NULL; } | STRING | LIKE STRING { $$ = $2; } ;
+
+partition_clauses:
+	  %empty								{ $$ = (QueryText){0}; }
+	| partition_clause REST					{ $$ = (QueryText){$2.first - 1, $2.end}; }
+	;
+
+partition_clause: WHERE | ORDER | LIMIT ;
+
+compacted:
+	  %empty
+	| database NAME							{ FILTER.table.db = $2; }
+	| table opt_spec						{ FILTER.table = $1; FILTER.spec = $2; }
+	| COMPACTIONID "=" INTEGER				{ FILTER.id = $3; }
+	;
+
+compaction_filters:
+	  %empty
+	| compaction_filters POOL STRING		{ FILTER.pool = $3; }
+	| compaction_filters TYPE STRING		{ FILTER.type = $3; }
+	| compaction_filters STATUS STRING		{ FILTER.state = $3; }
+	| compaction_filters ORDER BY sort_keys	{ FILTER.order = $4; }
+	| compaction_filters LIMIT INTEGER		{ FILTER.limit = $3; }
+	;
+
+sort_keys:
+	  sort_key								{ $$ = append(NIL, $1); }
+	| sort_keys "," sort_key				{ $$ = append($1, $3); }
+	;
+
+sort_key: NAME descending					{ $$ = compaction_sort_key($1, $2); } ;
+
+/* Control */
+
+control:
+	  ABORT TRANSACTIONS integers
+		{
+			add_step(OUT, OUTPUT_MESSAGES, "SELECT acid_hive.hive_abort_transactions('{%s}')",
+					 join_strings($3, ","));
+		}
+	| ABORT COMPACTIONS integers
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_abort_compactions('{%s}')",
+					 join_strings($3, ","));
+		}
+	| KILL QUERY string_run
+		{
+			add_step(OUT, OUTPUT_NOTHING, "SELECT acid_hive.hive_kill_queries(%s)", text_array($3));
+		}
+	| USE NAME								{ translate_use(OUT, $2); }
+	| SET
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_show_settings(NULL)");
+		}
+	| SET SETTING_KEY
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_show_settings(%s)",
+					 sql_literal($2));
+		}
+	| SET SETTING_KEY "=" SETTING_VALUE
+		{
+			add_step(OUT, OUTPUT_MESSAGES, "SELECT acid_hive.hive_set(%s, %s)", sql_literal($2),
+					 sql_literal($4));
+		}
+	| SET SETTING_KEY "="
+		{
+			add_step(OUT, OUTPUT_MESSAGES, "SELECT acid_hive.hive_set(%s, '')", sql_literal($2));
+		}
+	| RESET keys
+		{
+			add_step(OUT, OUTPUT_MESSAGES, "SELECT acid_hive.hive_reset(%s)", text_array($2));
+		}
+	;
+
+keys: %empty { $$ = NIL; } | keys SETTING_KEY { $$ = append($1, $2); } ;
+string_run: STRING { $$ = append(NIL, $1); } | string_run STRING { $$ = append($1, $2); } ;
+
+integers:
+	  INTEGER								{ $$ = append(NIL, $1); }
+	| integers INTEGER						{ $$ = append($1, $2); }
+	| integers "," INTEGER					{ $$ = append($1, $3); }
+	;
+
+/* Shared pieces */
+
+table:
+	  NAME									{ $$ = (TableName){NULL, $1}; }
+	| NAME "." NAME							{ $$ = (TableName){$1, $3}; }
+	;
+
+if_exists: %empty { $$ = false; } | IF EXISTS { $$ = true; } ;
+if_not_exists: %empty { $$ = false; } | IF NOT EXISTS { $$ = true; } ;
+names: NAME { $$ = append(NIL, $1); } | names "," NAME { $$ = append($1, $3); } ;
+strings: STRING { $$ = append(NIL, $1); } | strings "," STRING { $$ = append($1, $3); } ;
+
+properties: "(" property_list ")"			{ $$ = $2; } ;
+
+property_list:
+	  property								{ $$ = list_make1($1); }
+	| property_list "," property			{ $$ = lappend($1, $3); }
+	;
+
+property: STRING "=" STRING					{ $$ = make_pair($1, NULL, $3); } ;
+
+spec: PARTITION "(" terms ")"				{ $$ = $3; } ;
+opt_spec: %empty { $$ = NIL; } | spec ;
+terms: term { $$ = list_make1($1); } | terms "," term { $$ = lappend($1, $3); } ;
+
+term:
+	  NAME									{ $$ = make_pair($1, NULL, NULL); }
+	| NAME comparison constant				{ $$ = make_pair($1, $2, $3); }
+	;
+
+comparison:
+	  "=" { $$ = "="; } | "<" { $$ = "<"; } | ">" { $$ = ">"; } | "<=" { $$ = "<="; }
+	| ">=" { $$ = ">="; } | "<>" { $$ = "<>"; } | "!=" { $$ = "<>"; }
+	;
+
+/* As text for a type's input function.  The name is that of a type, as in DATE '2024-01-01'. */
+constant:
+	  STRING
+	| number
+	| "-" number							{ $$ = psprintf("-%s", $2); }
+	| NAME STRING							{ $$ = $2; }
+	| TRUE									{ $$ = "true"; }
+	| FALSE									{ $$ = "false"; }
+	| NULL									{ $$ = NULL; }
+	;
+
+number: INTEGER | NUMBER					{ $$ = pnstrdup($1, strcspn($1, "ysldb")); } ;
+
+%%
+
+/* parser.c pushes only what the grammar can take, and bounds the depth. */
+static void
+hiveql_error(Parser *parser, const char *message)
+{
+	elog(ERROR, "could not parse HiveQL: %s", message);
+}
+
+static Column *
+make_column(const char *name, const char *type, const char *comment)
+{
+	Column *column = palloc_object(Column);
+
+	*column = (Column){name, type, comment};
+	return column;
+}
+
+const char *
+grammar_token_name(int token)
+{
+	return yysymbol_name((yysymbol_kind_t) token);
+}
+
+int
+grammar_expected_tokens(hiveql_pstate *state, int *tokens, int capacity)
+{
+	yysymbol_kind_t symbols[YYNTOKENS];
+	int count = yypstate_expected_tokens(state, symbols, YYNTOKENS);
+
+	if (count < 0 || count > capacity)
+		elog(ERROR, "could not list the tokens that HiveQL's grammar expects");
+	for (int i = 0; i < count; i++)
+		tokens[i] = (int) symbols[i];
+	return count;
+}

@@ -1,0 +1,152 @@
+%top{
+/*
+ * scanner.l
+ *		HiveQL's tokens, also as web pages and editors leave them.
+ */
+#include "postgres.h"
+}
+
+%{
+#include "miscadmin.h"
+
+#include "hiveql/token.h"
+
+#define YY_DECL static TokenKind scan(Token *token, yyscan_t yyscanner)
+#define YY_FATAL_ERROR(message) ((void) yy_fatal_error, scanner_failed(message))
+#define YY_USER_ACTION \
+	CHECK_FOR_INTERRUPTS(); \
+	token->start = yyextra->offset; \
+	token->end = yyextra->offset += (int) yyleng;
+#define FAIL(problem) syntax_error(yyextra, token->start, problem)
+
+static void
+scanner_failed(const char *message)
+{
+	elog(ERROR, "could not scan HiveQL: %s", message);
+}
+%}
+
+%option reentrant 8bit case-insensitive never-interactive nodefault warn
+%option noinput nounput noyywrap noyyalloc noyyrealloc noyyfree
+%option prefix="hiveql_yy" extra-type="Script *"
+
+/* INITIAL is the start of a statement. */
+%x BODY KEY VALUE COMMENT
+
+tail		[\x80-\xBF]
+wide_space	\xC2\xA0|\xE2\x80[\x80-\x8F\xA8\xA9\xAF]|\xE2\x81[\x9F\xA0]|\xE3\x80\x80|\xEF\xBB\xBF
+blank		[ \t\f\v\x1A]|{wide_space}
+newline		[\r\n]
+rest		[^\r\n]*
+dash		\xE2\x80[\x93\x94]
+wide_letter	[\xC3-\xDF]{tail}|[\xE0\xE1\xE4-\xED]{tail}{2}|\xE3[\x81-\xBF]{tail}|[\xF0-\xF4]{tail}{3}
+word		([a-z0-9_]|{wide_letter})+
+number		[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?(y|s|l|d|bd)?
+escape		\\(.|\n)
+
+/*
+ * A string that a curly quote or a prime opens ends at the first quote of its family, curly or
+ * not, that no letter or digit follows.  So it may hold an apostrophe.
+ */
+single		\xE2\x80[\x98-\x9B\xB2]
+double		\xE2\x80[\x9C-\x9F\xB3]
+no_single	[^'\\\r\n\xE2]|\xE2[^\x80]|\xE2\x80[^\x98-\x9B\xB2]|{escape}|\\{single}
+no_double	[^"\\\r\n\xE2]|\xE2[^\x80]|\xE2\x80[^\x9C-\x9F\xB3]|{escape}|\\{double}
+curly		{single}({no_single}|({single}|')[a-z0-9])*({single}|')|{double}({no_double}|({double}|\")[a-z0-9])*({double}|\")
+half_curly	'{no_single}*{single}|\"{no_double}*{double}
+straight	('([^'\\]|{escape})*'|\"([^"\\]|{escape})*\")+
+
+prompt		(hive|beeline|mysql)(" ("[a-z0-9_]*")")?">"|[0-9]+": jdbc:hive2://"[^>\r\n]*">"
+more_prompt	(". ")+"."?">"
+
+%%
+
+<INITIAL,BODY,KEY,VALUE>{
+{blank}|{newline}	/* nothing */
+"--"{rest}			/* nothing */
+{newline}{blank}*("#"|{dash}){rest}		/* nothing */
+{newline}{more_prompt}					/* nothing */
+"/*"				{
+						yyextra->comment_start = token->start;
+						yyextra->comment_depth = 1;
+						yyextra->state_before_comment = YY_START;
+						BEGIN(COMMENT);
+					}
+";"					{ BEGIN(INITIAL); return TOKEN_END; }
+<<EOF>>				{
+						token->start = token->end = yyextra->offset - 1;
+						yyextra->is_exhausted = true;
+						return TOKEN_END;
+					}
+}
+
+<COMMENT>{
+"/*"				yyextra->comment_depth++;
+"*/"				{
+						if (--yyextra->comment_depth == 0)
+							BEGIN(yyextra->state_before_comment);
+					}
+[^*/]+|[*/]			/* nothing */
+<<EOF>>				syntax_error(yyextra, yyextra->comment_start, "the comment is never closed");
+}
+
+("#"|{dash}){rest}|{prompt}		/* nothing */
+set|reset			{ BEGIN(KEY); return TOKEN_WORD; }
+
+<KEY>"="			{ BEGIN(VALUE); return TOKEN_SYMBOL; }
+<KEY>[-a-z0-9_.:]+	return TOKEN_SETTING_KEY;
+
+	/* A value is unquoted text, up to the end of its line or a comment. */
+<VALUE>([^- \t\r\n;\xC2\xE2\xE3\xEF]|-[^-\r\n;])([^ \t\r\n;]|[ \t]+([^- \t\r\n;]|-[^-\r\n;]))*	{
+						BEGIN(KEY);
+						return TOKEN_SETTING_VALUE;
+					}
+<VALUE>{curly}		{ BEGIN(KEY); return TOKEN_STRING; }
+
+<INITIAL,BODY>{
+{number}			{ BEGIN(BODY); return TOKEN_NUMBER; }
+{word}				{ BEGIN(BODY); return TOKEN_WORD; }
+`([^`]|``)+`		{ BEGIN(BODY); return TOKEN_QUOTED_NAME; }
+{straight}|{half_curly}	{ BEGIN(BODY); return TOKEN_STRING; }
+{curly}/[^a-z0-9]	{ BEGIN(BODY); return TOKEN_STRING; }
+"<=>"|"=="|"<>"|"!="|"<="|">="|[-()[\]+*/%^&|~!<>=,.:?@#]	{ BEGIN(BODY); return TOKEN_SYMBOL; }
+['"`]|{single}|{double}	FAIL("the quote is never closed");
+"${"				FAIL("variables are not substituted");
+}
+
+<*>.|\n				FAIL("this character has no meaning here");
+
+%%
+
+void
+scanner_begin(Script *script, char *buffer, size_t size)
+{
+	if (yylex_init_extra(script, &script->scanner) != 0)
+		scanner_failed("out of memory");
+	yy_scan_buffer(buffer, size, script->scanner);
+}
+
+TokenKind
+scanner_next(Script *script, Token *token)
+{
+	return token->kind = scan(token, script->scanner);
+}
+
+void *
+yyalloc(yy_size_t size, yyscan_t scanner)
+{
+	return palloc(size);
+}
+
+void *
+yyrealloc(void *pointer, yy_size_t size, yyscan_t scanner)
+{
+	return pointer ? repalloc(pointer, size) : palloc(size);
+}
+
+void
+yyfree(void *pointer, yyscan_t scanner)
+{
+	if (pointer != NULL)
+		pfree(pointer);
+}
