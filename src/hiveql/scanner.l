@@ -56,7 +56,7 @@ curly		{single}({no_single}|({single}|')[a-z0-9])*({single}|')|{double}({no_doub
 half_curly	'{no_single}*{single}|\"{no_double}*{double}
 straight	('([^'\\]|{escape})*'|\"([^"\\]|{escape})*\")+
 
-prompt		(hive|beeline|mysql)(" ("[a-z0-9_]*")")?">"|[0-9]+": jdbc:hive2://"[^>\r\n]*">"
+prompt		(hive|beeline|mysql)(" ("[a-z0-9_]*")")?">"|[0-9]+")"|[0-9]+": jdbc:hive2://"[^>\r\n]*">"
 more_prompt	(". ")+"."?">"
 
 %%

@@ -75,7 +75,7 @@ def test_article_on_locks(db, conn, shared):
     text = (shared / "articles/hive-locks.txt").read_text()
     hive(
         conn,
-        f"CREATE TABLE sample1 (id int, name string) {ACID}; CREATE TABLE test_sample LIKE sample1",
+        f"CREATE TABLE sample1 (id int, name string) {ACID};CREATE TABLE test_sample LIKE sample1",
     )
     pasted = re.findall(r"(?m)^(?:0: jdbc|hive>|mysql>).*$", text)
     assert len(pasted) == 11
@@ -121,6 +121,7 @@ SAVED = {
     "cr": lambda s: s.replace("\n", " -- it's\r  # 'so\r"),
     "upper case": outside_strings(str.upper),
     "comments": lambda s: s.replace("\n", " /* a /* b; */ ' */\n\t# don't;\n--\n"),
+    "numbered": lambda s: "1) " + s.replace(";\n", ";\n2) ", 1),
     "no last semicolon": lambda s: ";;" + s.rstrip(";\n"),
 }
 
@@ -150,7 +151,8 @@ def test_strings_stay_text(conn, typed, value, standard):
     conn.execute(f"SET standard_conforming_strings = {standard}")
     hive(
         conn,
-        f"CREATE TABLE t (v string COMMENT {typed}) PARTITIONED BY (p string) TBLPROPERTIES ({typed} = {typed});"
+        f"CREATE TABLE t (v string COMMENT {typed}) PARTITIONED BY (p string)"
+        f" TBLPROPERTIES ({typed} = {typed});"
         f"INSERT OVERWRITE TABLE t PARTITION (p = {typed}) SELECT {typed};"
         f"INSERT INTO t PARTITION (p = {typed}) VALUES ({typed})",
     )
@@ -210,11 +212,14 @@ def test_partitions(conn):
         """CREATE TABLE t (id int, born date) PARTITIONED BY (y int, m string) STORED AS ORC;
            INSERT INTO t PARTITION (m = 'a', y = 9) SELECT 1, '2020-01-01';
            INSERT INTO t PARTITION (y = 10, m) (id, m) VALUES (2, 'a'), (3, NULL);
-           WITH s AS (SELECT 4 AS id) INSERT INTO TABLE t PARTITION (y, m) SELECT id, NULL, 11, 'b' FROM s;
+           WITH s AS (SELECT 4 AS id) INSERT INTO TABLE t PARTITION (y, m)
+             SELECT id, NULL, 11, 'b' FROM s;
            ALTER TABLE t ADD IF NOT EXISTS PARTITION (y = 9, m = 'a') PARTITION (y = 12, m = 'c');
            ALTER TABLE t ADD COLUMNS (extra string);
-           INSERT OVERWRITE TABLE t PARTITION (y = 11, m) SELECT id + 1, born, 'new', m FROM t WHERE y = 11;
-           INSERT OVERWRITE TABLE t PARTITION (y = 9, m = 'a') IF NOT EXISTS SELECT 0, NULL, NULL""",
+           INSERT OVERWRITE TABLE t PARTITION (y = 11, m)
+             SELECT id + 1, born, 'new', m FROM t WHERE y = 11;
+           INSERT OVERWRITE TABLE t PARTITION (y = 9, m = 'a') IF NOT EXISTS
+             SELECT 0, NULL, NULL""",
     )
     assert conn.rows("SELECT id, y, m, extra FROM t ORDER BY id") == [
         (1, 9, "a", None),
@@ -247,8 +252,10 @@ def test_properties_and_conversion(conn):
     hive(
         conn,
         """ALTER TABLE t SET TBLPROPERTIES ('Transactional' = 'TRUE', 'NO_AUTO_COMPACTION' = 'true',
-             'compactorthreshold.hive.compactor.delta.num.threshold' = '4', 'Owner' = 'x', 'b' = 'y');
-           ALTER TABLE t UNSET TBLPROPERTIES IF EXISTS ('b', 'absent'); ALTER TABLE t RENAME TO u""",
+             'compactorthreshold.hive.compactor.delta.num.threshold' = '4',
+             'Owner' = 'x', 'b' = 'y');
+           ALTER TABLE t UNSET TBLPROPERTIES IF EXISTS ('b', 'absent');
+           ALTER TABLE t RENAME TO u""",
     )
     assert set(conn.value("SELECT reloptions FROM pg_class WHERE relname = 'u'")) == {
         "no_auto_compaction=true",
@@ -294,7 +301,8 @@ def test_locks_and_transactions(conn):
 def test_compaction(conn):
     output = run(
         conn,
-        """CREATE TABLE t (id int) PARTITIONED BY (p int) TBLPROPERTIES ('no_auto_compaction' = 'true');
+        """CREATE TABLE t (id int) PARTITIONED BY (p int)
+             TBLPROPERTIES ('no_auto_compaction' = 'true');
            INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (2, 1);
            ALTER TABLE t PARTITION (p = 1) COMPACT 'MAJOR' AND WAIT POOL 'x'""",
     )
@@ -419,7 +427,7 @@ def test_examples_in_the_manual_translate(conn):
 def test_mutated_scripts_fail_cleanly(conn):
     """Set HIVEQL_FUZZ_RUNS for a longer run."""
     hive(conn, "CREATE TABLE t (id int, v string) PARTITIONED BY (day string)")
-    seeds = manual_examples() + [CLEAN]
+    seeds = [*manual_examples(), CLEAN]
     pieces = [piece for seed in seeds for piece in re.findall(r"\w+|\S", seed)]
     pieces += [
         *"'\"`\\;#\n\r‘’“”′\u00a0\ufeff–é😀",
