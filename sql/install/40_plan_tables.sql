@@ -1,0 +1,62 @@
+-- Resource plans.  The functions that write these tables keep them consistent.  Foreign keys would
+-- not do: a plan and its default pool name each other, and pg_restore loads tables in any order.
+
+CREATE TABLE acid_hive.plans (
+    name                text PRIMARY KEY,
+    status              text NOT NULL CHECK (status IN ('DISABLED', 'ENABLED', 'ACTIVE')),
+    query_parallelism   int,
+    default_pool        text
+);
+CREATE UNIQUE INDEX plans_one_active_idx ON acid_hive.plans (status) WHERE status = 'ACTIVE';
+COMMENT ON TABLE acid_hive.plans IS 'internal: resource plans';
+
+CREATE TABLE acid_hive.plan_pools (
+    plan                text,
+    path                text,
+    alloc_fraction      float8 NOT NULL,  -- of the parent's share
+    query_parallelism   int    NOT NULL,
+    scheduling_policy   text   CHECK (scheduling_policy IN ('fair', 'fifo', 'default')),
+    queue_timeout       interval,
+    queue_length        int,
+    PRIMARY KEY (plan, path)
+);
+COMMENT ON TABLE acid_hive.plan_pools IS 'internal: the pools of each resource plan';
+
+CREATE TABLE acid_hive.plan_triggers (
+    plan                text,
+    name                text,
+    expression          text   NOT NULL,  -- as typed
+    counter             text   NOT NULL,  -- upper case; HDFS_BYTES_READ is stored as BYTES_READ
+    threshold           bigint NOT NULL,  -- milliseconds, bytes or a count
+    action              text   NOT NULL CHECK (action IN ('KILL', 'MOVE', 'LOG')),
+    target_pool         text   CHECK ((target_pool IS NOT NULL) = (action = 'MOVE')),
+    PRIMARY KEY (plan, name)
+);
+COMMENT ON TABLE acid_hive.plan_triggers IS 'internal: the triggers of each resource plan';
+
+CREATE TABLE acid_hive.plan_attachments (
+    plan                text,
+    trigger_name        text,
+    pool_path           text,             -- '' for unmanaged queries
+    PRIMARY KEY (plan, trigger_name, pool_path)
+);
+COMMENT ON TABLE acid_hive.plan_attachments IS 'internal: the pools that each trigger watches';
+
+CREATE TABLE acid_hive.plan_mappings (
+    plan                text,
+    entity_type         text CHECK (entity_type IN ('USER', 'GROUP', 'APPLICATION')),
+    entity_name         text,             -- lower case
+    pool_path           text NOT NULL,    -- '' for unmanaged
+    ordering            int  NOT NULL,
+    PRIMARY KEY (plan, entity_type, entity_name)
+);
+COMMENT ON TABLE acid_hive.plan_mappings IS 'internal: whose queries go to which pool';
+
+SELECT pg_catalog.pg_extension_config_dump(dumped, '')
+FROM pg_catalog.unnest('{acid_hive.plans, acid_hive.plan_pools, acid_hive.plan_triggers,
+                         acid_hive.plan_attachments, acid_hive.plan_mappings}'::regclass[]) dumped;
+
+-- Whoever runs pg_dump reads them.
+GRANT SELECT ON acid_hive.plans, acid_hive.plan_pools, acid_hive.plan_triggers,
+    acid_hive.plan_attachments, acid_hive.plan_mappings TO PUBLIC;
+
