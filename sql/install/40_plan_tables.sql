@@ -52,9 +52,11 @@ CREATE TABLE acid_hive.plan_mappings (
 );
 COMMENT ON TABLE acid_hive.plan_mappings IS 'internal: whose queries go to which pool';
 
-SELECT pg_catalog.pg_extension_config_dump(dumped, '')
-FROM pg_catalog.unnest('{acid_hive.plans, acid_hive.plan_pools, acid_hive.plan_triggers,
-                         acid_hive.plan_attachments, acid_hive.plan_mappings}'::regclass[]) dumped;
+SELECT pg_catalog.pg_extension_config_dump('acid_hive.plans', '');
+SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_pools', '');
+SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_triggers', '');
+SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_attachments', '');
+SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_mappings', '');
 
 -- Whoever runs pg_dump reads them.
 GRANT SELECT ON acid_hive.plans, acid_hive.plan_pools, acid_hive.plan_triggers,
