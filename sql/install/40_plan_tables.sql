@@ -62,3 +62,51 @@ SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_mappings', '');
 GRANT SELECT ON acid_hive.plans, acid_hive.plan_pools, acid_hive.plan_triggers,
     acid_hive.plan_attachments, acid_hive.plan_mappings TO PUBLIC;
 
+CREATE TABLE acid_hive.last_plan_change (
+    only_row            boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    changed_by          xid8    NOT NULL
+);
+INSERT INTO acid_hive.last_plan_change (changed_by) VALUES ('0');
+COMMENT ON TABLE acid_hive.last_plan_change IS 'internal: what changes to plans queue on';
+
+-- A lock alone would let a REPEATABLE READ transaction validate a plan that has changed since its
+-- snapshot.  With an update it gets 40001.
+CREATE FUNCTION acid_hive.begin_plan_change() RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    UPDATE acid_hive.last_plan_change SET changed_by = pg_current_xact_id()
+    WHERE changed_by <> pg_current_xact_id();
+END;
+COMMENT ON FUNCTION acid_hive.begin_plan_change IS
+    'internal: waits for other transactions that change plans, and keeps them out until this one ends';
+
+CREATE VIEW acid_hive.resource_plans AS
+    SELECT name, status, query_parallelism, default_pool FROM acid_hive.plans;
+COMMENT ON VIEW acid_hive.resource_plans IS 'the resource plans of this database';
+
+CREATE VIEW acid_hive.wm_pools AS
+    SELECT plan AS rp_name, path, alloc_fraction, query_parallelism, scheduling_policy,
+           queue_timeout, queue_length
+    FROM acid_hive.plan_pools;
+COMMENT ON VIEW acid_hive.wm_pools IS 'the pools of each resource plan';
+
+CREATE VIEW acid_hive.wm_triggers AS
+    SELECT plan AS rp_name, name, expression AS trigger_expression,
+           concat_ws(' TO ', action, target_pool) AS action_expression, counter, threshold
+    FROM acid_hive.plan_triggers;
+COMMENT ON VIEW acid_hive.wm_triggers IS 'the triggers of each resource plan';
+
+CREATE VIEW acid_hive.wm_pools_to_triggers AS
+    SELECT plan AS rp_name, coalesce(nullif(pool_path, ''), '<unmanaged queries>') AS pool_path,
+           trigger_name
+    FROM acid_hive.plan_attachments;
+COMMENT ON VIEW acid_hive.wm_pools_to_triggers IS 'the pools that each trigger watches';
+
+CREATE VIEW acid_hive.wm_mappings AS
+    SELECT plan AS rp_name, entity_type, entity_name,
+           coalesce(nullif(pool_path, ''), '<unmanaged>') AS pool_path, ordering
+    FROM acid_hive.plan_mappings;
+COMMENT ON VIEW acid_hive.wm_mappings IS 'whose queries go to which pool';
+
+GRANT SELECT ON acid_hive.resource_plans, acid_hive.wm_pools, acid_hive.wm_triggers,
+    acid_hive.wm_pools_to_triggers, acid_hive.wm_mappings TO PUBLIC;
+

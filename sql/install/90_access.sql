@@ -1,4 +1,4 @@
--- The one list of what is closed to PUBLIC and opened by grant_access.
+-- What is closed to PUBLIC and opened by grant_access.
 CREATE FUNCTION acid_hive.guarded_functions() RETURNS SETOF regprocedure
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT oid::regprocedure FROM pg_proc
@@ -11,7 +11,24 @@ CREATE FUNCTION acid_hive.guarded_functions() RETURNS SETOF regprocedure
 $$;
 COMMENT ON FUNCTION acid_hive.guarded_functions IS 'the functions that grant_access opens';
 
-CREATE FUNCTION acid_hive.set_access(role regrole, allowed boolean) RETURNS void
+-- These have a grant of their own: whoever can activate a plan can kill everybody's queries, which
+-- a job that only needs locks must not.
+CREATE FUNCTION acid_hive.plan_functions() RETURNS SETOF regprocedure
+    STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT oid::regprocedure FROM pg_proc
+    WHERE pronamespace = 'acid_hive'::regnamespace AND proname IN (
+        'create_resource_plan', 'copy_resource_plan', 'alter_resource_plan', 'rename_resource_plan',
+        'drop_resource_plan', 'enable_resource_plan', 'disable_resource_plan',
+        'activate_resource_plan', 'replace_resource_plan', 'replace_active_resource_plan',
+        'disable_workload_management', 'schedule_resource_plan', 'unschedule_resource_plan',
+        'set_plan_job', 'remove_plan_job', 'create_pool', 'alter_pool', 'drop_pool',
+        'create_trigger', 'alter_trigger', 'drop_trigger', 'attach_trigger', 'detach_trigger',
+        'create_mapping', 'alter_mapping', 'drop_mapping')
+    ORDER BY proname
+$$;
+COMMENT ON FUNCTION acid_hive.plan_functions IS 'the functions that grant_plan_access opens';
+
+CREATE FUNCTION acid_hive.set_access(role regrole, functions regprocedure[], allowed boolean) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     grantee name := (SELECT rolname FROM pg_roles WHERE oid = role);
@@ -20,7 +37,7 @@ BEGIN
     IF grantee IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'role must be an existing role';
     END IF;
-    FOR guarded IN SELECT acid_hive.guarded_functions() LOOP
+    FOREACH guarded IN ARRAY functions LOOP
         -- GRANT and REVOKE would only warn.
         IF NOT has_function_privilege(guarded, 'EXECUTE WITH GRANT OPTION') THEN
             RAISE insufficient_privilege
@@ -31,27 +48,35 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION acid_hive.set_access IS 'internal: the body of grant_access and revoke_access';
+COMMENT ON FUNCTION acid_hive.set_access IS 'internal: grants or revokes the use of functions';
 
 CREATE FUNCTION acid_hive.grant_access(role regrole) RETURNS void
-    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, true)';
-COMMENT ON FUNCTION acid_hive.grant_access IS 'lets a role call the functions that change something';
+    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, ARRAY(SELECT acid_hive.guarded_functions()), true)';
+COMMENT ON FUNCTION acid_hive.grant_access IS 'lets a role use locks, transactions and compaction';
 
 CREATE FUNCTION acid_hive.revoke_access(role regrole) RETURNS void
-    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, false)';
+    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, ARRAY(SELECT acid_hive.guarded_functions()), false)';
 COMMENT ON FUNCTION acid_hive.revoke_access IS 'undoes grant_access';
+
+CREATE FUNCTION acid_hive.grant_plan_access(role regrole) RETURNS void
+    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, ARRAY(SELECT acid_hive.plan_functions()), true)';
+COMMENT ON FUNCTION acid_hive.grant_plan_access IS 'lets a role change and activate resource plans';
+
+CREATE FUNCTION acid_hive.revoke_plan_access(role regrole) RETURNS void
+    LANGUAGE sql AS 'SELECT acid_hive.set_access($1, ARRAY(SELECT acid_hive.plan_functions()), false)';
+COMMENT ON FUNCTION acid_hive.revoke_plan_access IS 'undoes grant_plan_access';
 
 DO $$
 DECLARE
     guarded pg_catalog.regprocedure;
 BEGIN
-    FOR guarded IN SELECT acid_hive.guarded_functions() LOOP
+    FOR guarded IN SELECT acid_hive.guarded_functions() UNION SELECT acid_hive.plan_functions() LOOP
         EXECUTE pg_catalog.format('REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC', guarded);
     END LOOP;
 END
 $$;
-REVOKE EXECUTE ON FUNCTION acid_hive.set_access, acid_hive.grant_access, acid_hive.revoke_access
-    FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION acid_hive.set_access, acid_hive.grant_access, acid_hive.revoke_access,
+    acid_hive.grant_plan_access, acid_hive.revoke_plan_access FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION acid_hive.cancel_lock, acid_hive.cancel_stale_locks, acid_hive.abort_txn
     TO pg_signal_backend;
 

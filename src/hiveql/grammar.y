@@ -15,6 +15,8 @@
 #define OUT (parser->translation)
 #define DEFINITION (parser->table)
 #define FILTER (parser->filter)
+#define CALL(function, plan, options) translate_plan_call(OUT, function, plan, options)
+#define FLAG(parameter, value) make_pair(parameter, NULL, sql_boolean(value))
 #define append(list, item) lappend(list, unconstify(void *, (const void *) (item)))
 }
 
@@ -68,6 +70,9 @@ static Column *make_column(const char *name, const char *type, const char *comme
 %token TBLPROPERTIES TEMPORARY TERMINATED TIME TIMESTAMP TO TRANSACTIONAL TRANSACTIONS TRUNCATE TYPE
 %token UNIONTYPE UNLOCK UNSET UPDATE USE WAIT WHERE WITH ZONE
 %token COLLECTION DEFINED ESCAPED FALSE TRUE FIELDS ITEMS KEYS LINES QUERY
+%token ACTIVATE ACTIVE ALLOC_FRACTION APPLICATION DO GROUP LOG MANAGEMENT MAPPING MOVE PATH PLAN
+%token PLANS QUERY_PARALLELISM QUEUE_LENGTH QUEUE_TIMEOUT REPLACE RESOURCE SCHEDULING_POLICY TRIGGER
+%token UNMANAGED USER VALIDATE WHEN WORKLOAD
 
 %type <text> type constraints constant number comment opt_name opt_key comparison sort_key
 %type <text> in_database pattern
@@ -79,6 +84,10 @@ static Column *make_column(const char *name, const char *type, const char *comme
 %type <column> column
 %type <table> table altered
 %type <query> partition_clauses
+%type <text> altered_plan path plan_key pool_key limit action watched entity_type destination
+%type <text> attachment duration
+%type <list> levels plan_options plan_keys pool_options pool_changes pool_keys rule entity mapping
+%type <pair> parallelism plan_option pool_option pool_change pool_path trigger_name
 
 %%
 
@@ -94,6 +103,10 @@ statement:
 		}
 	| inspection
 	| control
+	| plan_statement
+	| pool_statement
+	| trigger_statement
+	| mapping_statement
 	;
 
 explainable:
@@ -505,6 +518,196 @@ integers:
 	  INTEGER								{ $$ = append(NIL, $1); }
 	| integers INTEGER						{ $$ = append($1, $2); }
 	| integers "," INTEGER					{ $$ = append($1, $3); }
+	;
+
+/* Resource plans */
+
+plan_statement:
+	  CREATE RESOURCE PLAN if_not_exists NAME
+		{
+			CALL("create_resource_plan", $5, list_make1(FLAG("if_not_exists", $4)));
+		}
+	| CREATE RESOURCE PLAN if_not_exists NAME WITH parallelism
+		{
+			CALL("create_resource_plan", $5, list_make2($7, FLAG("if_not_exists", $4)));
+		}
+	| CREATE RESOURCE PLAN if_not_exists NAME LIKE NAME
+		{
+			CALL("copy_resource_plan", $7,
+				 list_make2(plan_option("new_name", $5), FLAG("if_not_exists", $4)));
+		}
+	| altered_plan SET plan_options			{ CALL("alter_resource_plan", $1, $3); }
+	| altered_plan UNSET plan_keys
+		{
+			CALL("alter_resource_plan", $1, list_make1(make_pair("unset", NULL, text_array($3))));
+		}
+	| altered_plan RENAME TO NAME
+		{
+			CALL("rename_resource_plan", $1, list_make1(plan_option("new_name", $4)));
+		}
+	| altered_plan VALIDATE
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.hive_validate_plan(%s)",
+					 sql_literal($1));
+		}
+	| altered_plan ENABLE					{ CALL("enable_resource_plan", $1, NIL); }
+	| altered_plan DISABLE					{ CALL("disable_resource_plan", $1, NIL); }
+	| altered_plan ACTIVATE					{ CALL("activate_resource_plan", $1, NIL); }
+	| altered_plan enable_activate
+		{
+			CALL("activate_resource_plan", $1, list_make1(FLAG("enable", true)));
+		}
+	| altered_plan activate_replacing		{ CALL("replace_active_resource_plan", $1, NIL); }
+	| REPLACE ACTIVE RESOURCE PLAN WITH NAME	{ CALL("replace_active_resource_plan", $6, NIL); }
+	| REPLACE RESOURCE PLAN NAME WITH NAME
+		{
+			CALL("replace_resource_plan", $4, list_make1(plan_option("replacement", $6)));
+		}
+	| DROP RESOURCE PLAN if_exists NAME
+		{
+			CALL("drop_resource_plan", $5, list_make1(FLAG("if_exists", $4)));
+		}
+	| DISABLE WORKLOAD MANAGEMENT			{ CALL("disable_workload_management", NULL, NIL); }
+	| ENABLE WORKLOAD MANAGEMENT
+		{
+			add_step(OUT, OUTPUT_MESSAGES,
+					 "SELECT 'Activate a resource plan to enable workload management.'");
+		}
+	| SHOW RESOURCE PLANS
+		{
+			add_step(OUT, OUTPUT_RESULT,
+					 "SELECT name AS rp_name, status, query_parallelism"
+					 " FROM acid_hive.resource_plans ORDER BY 1");
+		}
+	| SHOW RESOURCE PLAN NAME
+		{
+			add_step(OUT, OUTPUT_RESULT, "SELECT * FROM acid_hive.show_resource_plan(%s)",
+					 sql_literal($4));
+		}
+	;
+
+altered_plan: ALTER RESOURCE PLAN NAME		{ $$ = $4; } ;
+enable_activate: ENABLE ACTIVATE | ACTIVATE ENABLE ;
+activate_replacing: ENABLE ACTIVATE WITH REPLACE | ACTIVATE WITH REPLACE enable ;
+parallelism: QUERY_PARALLELISM "=" INTEGER	{ $$ = plan_option("query_parallelism", $3); } ;
+plan_option: parallelism | DEFAULT POOL "=" path	{ $$ = plan_option("default_pool", $4); } ;
+
+plan_options:
+	  plan_option							{ $$ = list_make1($1); }
+	| plan_options "," plan_option			{ $$ = add_plan_option($1, $3); }
+	;
+
+plan_key: QUERY_PARALLELISM { $$ = "query_parallelism"; } | DEFAULT POOL { $$ = "default_pool"; } ;
+plan_keys: plan_key { $$ = append(NIL, $1); } | plan_keys "," plan_key { $$ = append($1, $3); } ;
+
+pool_statement:
+	  CREATE POOL NAME pool_path WITH pool_options	{ translate_create_pool(OUT, $3, lcons($4, $6)); }
+	| ALTER POOL NAME pool_path SET pool_changes	{ CALL("alter_pool", $3, lcons($4, $6)); }
+	| ALTER POOL NAME pool_path UNSET pool_keys
+		{
+			CALL("alter_pool", $3, list_make2($4, make_pair("unset", NULL, text_array($6))));
+		}
+	| ALTER POOL NAME pool_path attachment TRIGGER NAME
+		{
+			CALL($5, $3, list_make2(plan_option("trigger_name", $7), make_pair("pool", NULL, $4->value)));
+		}
+	| DROP POOL NAME pool_path				{ CALL("drop_pool", $3, list_make1($4)); }
+	;
+
+attachment: ADD { $$ = "attach_trigger"; } | DROP { $$ = "detach_trigger"; } ;
+pool_path: "." path							{ $$ = plan_option("path", $2); } ;
+path: levels								{ $$ = join_strings($1, "."); } ;
+levels: NAME { $$ = append(NIL, $1); } | levels "." NAME { $$ = append($1, $3); } ;
+
+pool_option:
+	  parallelism
+	| ALLOC_FRACTION "=" number				{ $$ = plan_option("alloc_fraction", $3); }
+	| SCHEDULING_POLICY "=" STRING			{ $$ = plan_option("scheduling_policy", $3); }
+	| QUEUE_LENGTH "=" INTEGER				{ $$ = plan_option("queue_length", $3); }
+	| QUEUE_TIMEOUT "=" duration
+		{
+			$$ = make_pair("queue_timeout", NULL,
+						   psprintf("acid_hive.hive_duration(%s)", sql_literal($3)));
+		}
+	;
+
+duration: INTEGER | STRING ;
+pool_change: pool_option | PATH "=" path	{ $$ = plan_option("new_path", $3); } ;
+
+pool_options:
+	  pool_option							{ $$ = list_make1($1); }
+	| pool_options "," pool_option			{ $$ = add_plan_option($1, $3); }
+	;
+
+pool_changes:
+	  pool_change							{ $$ = list_make1($1); }
+	| pool_changes "," pool_change			{ $$ = add_plan_option($1, $3); }
+	;
+
+pool_key:
+	  SCHEDULING_POLICY						{ $$ = "scheduling_policy"; }
+	| QUEUE_TIMEOUT							{ $$ = "queue_timeout"; }
+	| QUEUE_LENGTH							{ $$ = "queue_length"; }
+	;
+
+pool_keys: pool_key { $$ = append(NIL, $1); } | pool_keys "," pool_key { $$ = append($1, $3); } ;
+
+trigger_statement:
+	  CREATE TRIGGER NAME trigger_name rule	{ CALL("create_trigger", $3, lcons($4, $5)); }
+	| ALTER TRIGGER NAME trigger_name rule	{ CALL("alter_trigger", $3, lcons($4, $5)); }
+	| ALTER TRIGGER NAME trigger_name ADD TO watched
+		{
+			CALL("attach_trigger", $3, list_make2($4, plan_option("pool", $7)));
+		}
+	| ALTER TRIGGER NAME trigger_name DROP FROM watched
+		{
+			CALL("detach_trigger", $3, list_make2($4, plan_option("pool", $7)));
+		}
+	| DROP TRIGGER NAME trigger_name		{ CALL("drop_trigger", $3, list_make1($4)); }
+	;
+
+trigger_name: "." NAME						{ $$ = plan_option("trigger_name", $2); } ;
+
+rule:
+	WHEN NAME ">" limit DO action
+		{
+			$$ = list_make2(plan_option("expression", trigger_expression($2, $4)),
+							plan_option("action", $6));
+		}
+	;
+
+limit: INTEGER | STRING						{ $$ = psprintf("'%s'", $1); } ;
+
+action:
+	  KILL									{ $$ = "KILL"; }
+	| LOG									{ $$ = "LOG"; }
+	| MOVE TO path							{ $$ = psprintf("MOVE TO %s", $3); }
+	;
+
+watched: POOL path { $$ = $2; } | UNMANAGED { $$ = NULL; } ;
+
+mapping_statement:
+	  CREATE entity IN NAME mapping			{ CALL("create_mapping", $4, list_concat($2, $5)); }
+	| ALTER entity IN NAME mapping			{ CALL("alter_mapping", $4, list_concat($2, $5)); }
+	| DROP entity IN NAME					{ CALL("drop_mapping", $4, $2); }
+	;
+
+entity:
+	entity_type MAPPING STRING
+		{
+			$$ = list_make2(plan_option("entity_type", $1), plan_option("entity_name", $3));
+		}
+	;
+
+entity_type: USER { $$ = "USER"; } | GROUP { $$ = "GROUP"; } | APPLICATION { $$ = "APPLICATION"; } ;
+destination: TO path { $$ = $2; } | UNMANAGED { $$ = NULL; } ;
+
+mapping:
+	  destination							{ $$ = list_make1(plan_option("pool", $1)); }
+	| destination WITH ORDER INTEGER
+		{
+			$$ = list_make2(plan_option("pool", $1), plan_option("ordering", $4));
+		}
 	;
 
 /* Shared pieces */

@@ -91,6 +91,15 @@ typedef struct Insert
 extern void translate_insert(Translation *translation, const Insert *insert);
 extern void translate_passed_on(Translation *translation, int first);
 
+/* resource_plan.c: an option is a Pair of a function's parameter and its argument as SQL */
+extern Pair *plan_option(const char *parameter, const char *value);
+extern List *add_plan_option(List *options, Pair *option);
+/* "plan" is the first argument, or NULL if the function takes none. */
+extern void translate_plan_call(Translation *translation, const char *function, const char *plan,
+								List *options);
+extern void translate_create_pool(Translation *translation, const char *plan, List *options);
+extern const char *trigger_expression(const char *counter, const char *limit);
+
 /* show.c */
 typedef struct CompactionFilter
 {

@@ -1,6 +1,6 @@
 /*
  * cron.c
- *		Compactions as pg_cron jobs.
+ *		Compactions and plan switches as pg_cron jobs.
  *
  * pg_cron lives in one database of the cluster.  From any other, a background worker carries the
  * call there as the calling role, and commits it at once.
@@ -28,7 +28,8 @@
 #include "maintenance/cron.h"
 #include "maintenance/worker.h"
 
-#define COMMAND_PREFIX "SELECT acid_hive.compact("
+#define COMPACTION_PREFIX "SELECT acid_hive.compact("
+#define PLAN_PREFIX "SELECT acid_hive.activate_resource_plan("
 #define MAX_TEXT 1024
 #define REPLY_QUEUE_SIZE 8192
 #define LAUNCH_TRIES 50
@@ -59,14 +60,16 @@ typedef struct CronCall
 
 /* pg_cron before 1.5 cuts names at 63 bytes. */
 #define JOB_NAME                                                                                   \
-	"'acid_hive compaction ' || left(encode(sha256(convert_to($1 || $2, 'UTF8')), 'hex'), 24)"
+	"CASE WHEN starts_with($2, '" PLAN_PREFIX "')"                                                 \
+	" THEN 'acid_hive plan ' ELSE 'acid_hive compaction ' END"                                     \
+	" || left(encode(sha256(convert_to($1 || $2, 'UTF8')), 'hex'), 24)"
 
 static const char *const statements[] = {
 	[CRON_SCHEDULE_HERE] = "SELECT cron.schedule(" JOB_NAME ", $3, $2)",
 	[CRON_SCHEDULE_ELSEWHERE] = "SELECT cron.schedule_in_database(" JOB_NAME ", $3, $2, $1)",
 	[CRON_UNSCHEDULE] = "SELECT count(cron.unschedule(jobid)) FROM cron.job"
-						" WHERE database = $1 AND starts_with(command, '" COMMAND_PREFIX "')"
-						"   AND (command = $2 OR jobid = $4)",
+						" WHERE database = $1 AND (command = $2 AND $2 <> ''"
+						" OR jobid = $4 AND starts_with(command, '" COMPACTION_PREFIX "'))",
 };
 
 static void
@@ -75,7 +78,7 @@ report_missing_cron(const char *detail)
 	ereport(
 		ERROR,
 		(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-		 errmsg("scheduled compactions need the pg_cron extension"), errdetail("%s", detail),
+		 errmsg("schedules need the pg_cron extension"), errdetail("%s", detail),
 		 errhint(
 			 "Install pg_cron (on Debian, the package postgresql-%d-cron), add it to shared_preload_libraries, restart the server, and run CREATE EXTENSION pg_cron in the database that cron.database_name names.",
 			 PG_VERSION_NUM / 10000)));
@@ -253,36 +256,72 @@ call_cron(CronCall *call)
 	return run_in_cron_database(call);
 }
 
-/* By name, which unlike an OID survives a dump and restore. */
 static void
-set_command(CronCall *call, Oid relid, CompactionType type)
+set_text(char *field, const char *what, const char *text)
+{
+	if (strlcpy(field, text, MAX_TEXT) >= MAX_TEXT)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("%s is longer than %d bytes", what, MAX_TEXT - 1)));
+}
+
+static int64
+schedule_command(const char *command, const char *schedule)
+{
+	CronCall call = {.action = CRON_SCHEDULE_HERE};
+
+	set_text(call.command, "command", command);
+	set_text(call.schedule, "schedule", schedule);
+	return call_cron(&call);
+}
+
+static bool
+unschedule_command(const char *command)
+{
+	CronCall call = {.action = CRON_UNSCHEDULE};
+
+	set_text(call.command, "command", command);
+	return call_cron(&call) > 0;
+}
+
+/* By name, which unlike an OID survives a dump and restore. */
+static const char *
+compaction_command(Oid relid, CompactionType type)
 {
 	char *table = quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
 											 get_rel_name(relid));
 
-	snprintf(call->command, sizeof(call->command), COMMAND_PREFIX "%s, '%s')",
-			 quote_literal_cstr(table), compaction_type_name(type));
+	return psprintf(COMPACTION_PREFIX "%s, '%s')", quote_literal_cstr(table),
+					compaction_type_name(type));
+}
+
+static const char *
+plan_command(const char *plan)
+{
+	return psprintf(PLAN_PREFIX "%s)", quote_literal_cstr(plan));
 }
 
 int64
 cron_schedule_compaction(Oid relid, CompactionType type, const char *schedule)
 {
-	CronCall call = {.action = CRON_SCHEDULE_HERE};
+	return schedule_command(compaction_command(relid, type), schedule);
+}
 
-	if (strlcpy(call.schedule, schedule, sizeof(call.schedule)) >= sizeof(call.schedule))
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("schedule is longer than %d bytes", MAX_TEXT - 1)));
-	set_command(&call, relid, type);
-	return call_cron(&call);
+int64
+cron_schedule_plan(const char *plan, const char *schedule)
+{
+	return schedule_command(plan_command(plan), schedule);
 }
 
 bool
 cron_unschedule_compaction(Oid relid, CompactionType type)
 {
-	CronCall call = {.action = CRON_UNSCHEDULE};
+	return unschedule_command(compaction_command(relid, type));
+}
 
-	set_command(&call, relid, type);
-	return call_cron(&call) > 0;
+bool
+cron_unschedule_plan(const char *plan)
+{
+	return unschedule_command(plan_command(plan));
 }
 
 bool

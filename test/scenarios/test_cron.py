@@ -1,4 +1,4 @@
-"""Scheduled compactions, with the real pg_cron."""
+"""Scheduled compactions and plan switches, with the real pg_cron."""
 
 import pytest
 
@@ -80,3 +80,50 @@ def test_callers_own_rights_apply_in_the_other_database(cluster):
     cron.execute("GRANT EXECUTE ON FUNCTION cron.schedule_in_database TO analyst")
     job = conn.value(SCHEDULE, ["t", "0 3 * * *"])
     assert cron.rows(JOBS) == [(job, "0 3 * * *", "lake", "analyst")]
+
+
+SCHEDULE_PLAN = "SELECT acid_hive.schedule_resource_plan(%s, %s)"
+PLANS = "SELECT name, status FROM acid_hive.resource_plans ORDER BY 1"
+
+
+def test_a_job_switches_plans_in_any_database(cluster):
+    here, elsewhere = cluster.connect(), cluster.create_database("lake").connect()
+    here.execute("CREATE EXTENSION pg_cron")
+    for conn in (here, elsewhere):
+        conn.execute("SELECT acid_hive.create_resource_plan(unnest(%s::text[]))", [["day", "it's"]])
+        conn.execute("SELECT acid_hive.activate_resource_plan('day', enable => true)")
+        conn.execute(SCHEDULE_PLAN, ["It's", "@reboot"])
+        assert conn.rows(PLANS) == [("day", "ACTIVE"), ("it's", "ENABLED")]
+
+    cluster.kill()
+    cluster.start()
+    for name in ("postgres", "lake"):
+        conn = cluster.connect(name)
+        switched = [("day", "ENABLED"), ("it's", "ACTIVE")]
+        wait_until(lambda c=conn, s=switched: c.rows(PLANS) == s, "the job")
+
+
+def test_a_plan_has_one_job(cluster):
+    cron = cluster.connect()
+    cron.execute("CREATE EXTENSION pg_cron; CREATE ROLE planner LOGIN")
+    cron.execute("GRANT USAGE ON SCHEMA cron TO planner")
+    cron.execute("SELECT acid_hive.create_resource_plan('night')")
+    conn = cluster.connect(user="planner")
+    with raises_sqlstate("42501", "schedule_resource_plan"):
+        conn.execute(SCHEDULE_PLAN, ["night", "0 20 * * *"])
+
+    cron.execute("SELECT acid_hive.grant_plan_access('planner')")
+    with raises_sqlstate("42704"):
+        conn.execute(SCHEDULE_PLAN, ["ghost", "0 20 * * *"])
+    with raises_sqlstate("22023", "invalid schedule"):
+        conn.execute(SCHEDULE_PLAN, ["night", "at dusk"])
+    assert conn.rows(PLANS) == [("night", "DISABLED")]
+    job = conn.value(SCHEDULE_PLAN, ["night", "0 20 * * *"])
+    assert conn.value(SCHEDULE_PLAN, ["night", "0 21 * * *"]) == job
+    assert cron.rows(JOBS) == [(job, "0 21 * * *", "postgres", "planner")]
+
+    assert not cron.value("SELECT acid_hive.unschedule_compaction(%s)", [job])
+    conn.execute("SELECT acid_hive.drop_resource_plan('night')")
+    assert conn.value("SELECT acid_hive.unschedule_resource_plan('Night')")
+    assert not conn.value("SELECT acid_hive.unschedule_resource_plan('night')")
+    assert cron.rows(JOBS) == []
