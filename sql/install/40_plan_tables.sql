@@ -26,7 +26,7 @@ CREATE TABLE acid_hive.plan_triggers (
     plan                text,
     name                text,
     expression          text   NOT NULL,  -- as typed
-    counter             text   NOT NULL,  -- upper case; HDFS_BYTES_READ is stored as BYTES_READ
+    counter             text   NOT NULL,  -- upper case, by its name here: HDFS_BYTES_READ is BYTES_READ
     threshold           bigint NOT NULL,  -- milliseconds, bytes or a count
     action              text   NOT NULL CHECK (action IN ('KILL', 'MOVE', 'LOG')),
     target_pool         text   CHECK ((target_pool IS NOT NULL) = (action = 'MOVE')),

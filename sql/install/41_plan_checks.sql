@@ -4,17 +4,18 @@ CREATE FUNCTION acid_hive.folded_name(kind text, given text) RETURNS text
     IMMUTABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     max_bytes CONSTANT int := 128;
+    folded text := lower(given COLLATE "default");
 BEGIN
     IF coalesce(given, '') = '' THEN
         RAISE invalid_parameter_value USING MESSAGE = format('%s name must not be null or empty', kind);
-    ELSIF octet_length(given) > max_bytes THEN
+    ELSIF octet_length(folded) > max_bytes THEN
         RAISE name_too_long USING MESSAGE = format('%s name is longer than %s bytes', kind, max_bytes);
     END IF;
-    RETURN lower(given COLLATE "C");
+    RETURN folded;
 END
 $$;
 COMMENT ON FUNCTION acid_hive.folded_name IS
-    'internal: a name as plans store it, which is the same in every locale';
+    'internal: a name as plans store it, folded as src/wlm/mapping.c folds a role''s';
 
 CREATE FUNCTION acid_hive.pool_path(given text) RETURNS text
     IMMUTABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -174,6 +175,13 @@ BEGIN ATOMIC
         FROM acid_hive.plan_mappings WHERE plan = checked.name
     )
     SELECT 'the plan has no pools' WHERE NOT EXISTS (SELECT FROM pools)
+    UNION ALL
+    SELECT format('the plan has %s %s, more than 256', total, what)  -- as in src/wlm/state.h
+    FROM (SELECT 'pools', count(*) FROM pools
+          UNION ALL
+          SELECT 'attached triggers', count(DISTINCT trigger_name)
+          FROM acid_hive.plan_attachments WHERE plan = checked.name) sizes (what, total)
+    WHERE total > 256
     UNION ALL
     SELECT format('the fractions of the top-level pools add up to %s, not 1', total)
     FROM families WHERE parent IS NULL AND abs(total - 1) > 0.00001

@@ -33,11 +33,12 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid trigger expression "%s"', expression),
             HINT = 'Compare one counter with one limit, as in ELAPSED_TIME > ''30sec''.';
     END IF;
-    -- Hive's prefixes name file systems, of which there is one here.
+    -- Hive's prefixes name file systems, of which there is one here, and temporary files do its shuffle's job.
     counter := regexp_replace(upper(parts[1] COLLATE "C"), '^.*BYTES_READ$', 'BYTES_READ');
+    counter := regexp_replace(counter, '^.*SHUFFLE_BYTES$', 'TEMP_BYTES');
     threshold := acid_hive.hive_quantity(coalesce(parts[2], parts[3], parts[4]), CASE
         WHEN counter IN ('ELAPSED_TIME', 'EXECUTION_TIME', 'CPU_TIME') THEN 'time'
-        WHEN counter ~ '^TEMP_BYTES$|(BYTES_READ|BYTES_WRITTEN|SHUFFLE_BYTES)$' THEN 'size'
+        WHEN counter IN ('BYTES_READ', 'TEMP_BYTES') OR counter ~ 'BYTES_WRITTEN$' THEN 'size'
         ELSE 'count' END);
 END
 $$;

@@ -19,7 +19,7 @@ CREATE POOL shop.bi.long
 CREATE POOL shop.bi2 WITH ALLOC_FRACTION = 0, QUERY_PARALLELISM = 2;
 CREATE TRIGGER shop.slow WHEN elapsed_time > '30sec' DO MOVE TO bi.long;
 CREATE TRIGGER shop.big WHEN HDFS_BYTES_READ > "2 GB" DO KILL;
-CREATE TRIGGER shop.spare WHEN CPU_TIME > 500 DO LOG;
+CREATE TRIGGER shop.spare WHEN SHUFFLE_BYTES > 500 DO LOG;
 ALTER POOL shop.bi ADD TRIGGER slow;
 ALTER TRIGGER shop.big ADD TO UNMANAGED;
 ALTER TRIGGER shop.big ADD TO POOL bi.long;
@@ -42,7 +42,7 @@ shop[status=DISABLED,parallelism=null,defaultPool=bi]
      |  trigger big: if (HDFS_BYTES_READ > '2 GB') { KILL }
      |  mapped for applications: pg_dump
  +  <unused triggers>
-     |  trigger spare: if (CPU_TIME > 500) { LOG }"""
+     |  trigger spare: if (SHUFFLE_BYTES > 500) { LOG }"""
 
 # The SQLSTATE for each reason that the cases give.  Any other reason is a syntax error.
 REASONS = {
@@ -265,7 +265,22 @@ def test_no_route_activates_an_invalid_plan(conn):
     assert states(conn) == {"live": "ACTIVE", "ready": "ENABLED", "bad": "DISABLED"}
 
 
-@pytest.mark.parametrize("name", ["live", "é" * 64])
+def test_a_plan_too_large_to_enforce_is_invalid(conn):
+    call(conn, "create_resource_plan", "p")
+    grow = """
+        SELECT acid_hive.create_pool('p', n, 0, 1),
+               acid_hive.create_trigger('p', n, 'CPU_TIME > 1', 'LOG'),
+               acid_hive.attach_trigger('p', n, n)
+        FROM generate_series(%s::int, %s::int) number, concat('n', number) n"""
+    conn.execute(grow, [1, 255])
+    call(conn, "activate_resource_plan", "p", True)
+    hive(conn, "DISABLE WORKLOAD MANAGEMENT; ALTER RESOURCE PLAN p DISABLE")
+    conn.execute(grow, [256, 257])
+    with raises_sqlstate("42P17", "257 attached triggers, more than 256; .* 258 pools"):
+        call(conn, "enable_resource_plan", "p")
+
+
+@pytest.mark.parametrize("name", ["live", "é" * 64], ids=["short", "longest"])
 def test_replace_keeps_each_old_plan(conn, name):
     call(conn, "create_resource_plan", name, 1)
     call(conn, "activate_resource_plan", name, True)
