@@ -52,15 +52,9 @@ read_rows(const char *activity, const char *sql)
 static void
 retire_staged_entries(const Storage *storage, int64 txn_id)
 {
+	List *entries = manifest_read_for_update(storage, NULL);
 	List *staged = NIL;
-	Snapshot snapshot;
-	List *entries;
 	ListCell *cell;
-
-	storage_lock_for_publishing(storage);
-	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	entries = manifest_read(storage, NULL, snapshot);
-	UnregisterSnapshot(snapshot);
 
 	foreach(cell, entries)
 	{

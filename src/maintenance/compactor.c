@@ -231,7 +231,6 @@ total_bytes(List *entries)
 static void
 publish(Job *job, const Storage *storage, List *merges, List *inputs, List *outputs)
 {
-	Snapshot snapshot;
 	List *present;
 
 	job->progress.phase = PHASE_PUBLISHING;
@@ -241,10 +240,7 @@ publish(Job *job, const Storage *storage, List *merges, List *inputs, List *outp
 	if (!request_count_output(&job->request, total_bytes(inputs), total_bytes(outputs)))
 		ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED), errmsg("compaction was aborted")));
 
-	storage_lock_for_publishing(storage);
-	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	present = entries_taken(manifest_read(storage, job->sample_partition, snapshot), merges);
-	UnregisterSnapshot(snapshot);
+	present = entries_taken(manifest_read_for_update(storage, job->sample_partition), merges);
 	if (!same_files(inputs, present))
 		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 						errmsg("partition was replaced during its compaction")));

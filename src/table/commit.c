@@ -223,10 +223,8 @@ add_to_manifest(const Placement *placement)
 
 	if (placement->erasure != NULL || added)
 	{
-		List *existing;
+		List *existing = manifest_read_for_update(storage, partition->name);
 
-		storage_lock_for_publishing(storage);
-		existing = manifest_read(storage, partition->name, SnapshotSelf);
 		if (placement->erasure != NULL)
 		{
 			manifest_retire(storage, existing, 0);

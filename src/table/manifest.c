@@ -12,6 +12,7 @@
 #include "catalog/pg_collation.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
@@ -137,6 +138,16 @@ manifest_read(const Storage *storage, const char *partition, Snapshot snapshot)
 
 	list_sort(entries, compare_entries);
 	return entries;
+}
+
+List *
+manifest_read_for_update(const Storage *storage, const char *partition)
+{
+	storage_lock_for_publishing(storage);
+
+	/* Entries are removed by TID, which a VACUUM FULL of the manifest would give to others. */
+	LockRelationOid(catalog_relid("manifest"), RowExclusiveLock);
+	return manifest_read(storage, partition, SnapshotSelf);
 }
 
 ManifestTotals

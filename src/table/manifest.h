@@ -61,8 +61,11 @@ extern DataFile *data_file_copy(const DataFile *file);
 
 extern void manifest_add(const Storage *storage, List *entries);
 
+/* The present entries, under locks that keep them in their place until the transaction ends. */
+extern List *manifest_read_for_update(const Storage *storage, const char *partition);
+
 /*
- * Removes entries, which make up whole directories and were read under the publishing lock, and
+ * Removes entries, which make up whole directories and come from manifest_read_for_update, and
  * queues the directories in acid_hive.obsolete_directories.  "compaction_id" may be 0.
  */
 extern void manifest_retire(const Storage *storage, List *entries, int64 compaction_id);
