@@ -296,7 +296,7 @@ commit_table(PendingTable *table)
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
 
-	if (stamp_is_live(table->rewritten))
+	if (pending_last_rewrite(table) != NO_STAMP)
 		last_rewrite_record(storage);
 
 	/* A serializable reader that comes after this test finds our manifest rows instead. */

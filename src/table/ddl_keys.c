@@ -23,6 +23,7 @@
 #include "common/compat.h"
 #include "table/access_method.h"
 #include "table/ddl.h"
+#include "table/erasure.h"
 #include "table/options.h"
 
 /* A table as it was before the statement changed its columns. */
@@ -60,6 +61,7 @@ rewrite_table(Oid relid, TupleDesc stored_as, List *new_options)
 	old_row = MakeSingleTupleTableSlot(stored_as, table_slot_callbacks(rel));
 	new_row = table_slot_create(transient, NULL);
 	scan = table_beginscan(rel, snapshot, 0, NULL);
+	outdate_old_files(rel, command);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, old_row))
 	{
 		CHECK_FOR_INTERRUPTS();

@@ -132,8 +132,14 @@ last_rewrite_check(const Storage *storage, Snapshot snapshot)
 	Change change;
 
 	if (find_missed_change(storage, REWRITE_KEY, snapshot, &change))
-		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-						errmsg("table \"%s\" was rewritten after this snapshot was taken",
-							   get_rel_name(storage->relid)),
-						errhint("The transaction might succeed if retried.")));
+		report_missed_rewrite(storage);
+}
+
+void
+report_missed_rewrite(const Storage *storage)
+{
+	ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("table \"%s\" was rewritten after this snapshot was taken",
+						   get_rel_name(storage->relid)),
+					errhint("The transaction might succeed if retried.")));
 }

@@ -29,6 +29,7 @@ extern void last_change_check(const Storage *storage, const char *partition, Cha
 /* After a rewrite, the files that older snapshots see no longer fit the table's columns. */
 extern void last_rewrite_record(const Storage *storage);
 extern void last_rewrite_check(const Storage *storage, Snapshot snapshot);
+extern void report_missed_rewrite(const Storage *storage);
 
 extern void last_change_forget_all(const Storage *storage);
 

@@ -81,7 +81,7 @@ append_rows(Relation rel, TupleTableSlot **slots, int count, CommandId cid)
 		MemoryContextSwitchTo(caller);
 	}
 	if (OidIsValid(rel->rd_rel->relrewrite))
-		begin_rewrite(rel, cid, false);
+		begin_rewrite(rel, cid);
 	pending_describe(table, rel, stamp_for_command(cid));
 
 	MemoryContextSwitchTo(row_memory);

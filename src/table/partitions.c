@@ -87,6 +87,27 @@ partition_drop(Relation rel, const char *name)
 	erase(rel, pending_partition(pending_table(rel), name), GetCurrentCommandId(true), true);
 }
 
+/* The transaction's snapshot would otherwise go on showing the rows that these had. */
+static void
+erase_dropped_partitions(Relation rel, CommandId cid)
+{
+	PendingTable *table = pending_table(rel);
+	Snapshot snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	List *entries = manifest_read(table->state->storage, NULL, snapshot);
+	ListCell *cell;
+
+	UnregisterSnapshot(snapshot);
+	foreach(cell, entries)
+	{
+		PendingPartition *partition =
+			pending_partition(table, ((const DataFile *) lfirst(cell))->partition);
+
+		CHECK_FOR_INTERRUPTS();
+		if (visible_erasure(partition, AFTER_ALL_COMMANDS) == NULL)
+			erase(rel, partition, cid, true);
+	}
+}
+
 void
 partitions_erase_all(Relation rel, CommandId cid, bool drop)
 {
@@ -103,6 +124,8 @@ partitions_erase_all(Relation rel, CommandId cid, bool drop)
 		CHECK_FOR_INTERRUPTS();
 		erase(rel, pending_partition(table, lfirst(cell)), cid, drop);
 	}
+	if (IsolationUsesXactSnapshot())
+		erase_dropped_partitions(rel, cid);
 }
 
 void
@@ -181,17 +204,42 @@ overwrite_end(Relation rel, const char *name)
 	table->overwriting = NO_STAMP;
 }
 
+static void
+replace_rows(Relation transient, CommandId cid, bool drop)
+{
+	PendingTable *table = pending_table(transient);
+
+	partitions_erase_all(transient, cid, drop);
+	table->transient = RelationGetRelid(transient);
+	table->described = NO_STAMP;
+}
+
 void
-begin_rewrite(Relation transient, CommandId cid, bool keeps_columns)
+begin_copy(Relation transient, CommandId cid)
+{
+	replace_rows(transient, cid, false);
+}
+
+void
+begin_rewrite(Relation transient, CommandId cid)
 {
 	PendingTable *table = pending_table(transient);
 
 	if (table->transient == RelationGetRelid(transient))
 		return;
-	partitions_erase_all(transient, cid, true);
-	table->transient = RelationGetRelid(transient);
-	table->described = NO_STAMP;
-	if (!keeps_columns && get_rel_relkind(table->state->storage->relid) != RELKIND_MATVIEW &&
-		!stamp_is_live(table->rewritten))
-		table->rewritten = stamp_for_command(cid);
+	replace_rows(transient, cid, true);
+
+	/* REFRESH changes no column. */
+	if (get_rel_relkind(table->state->storage->relid) != RELKIND_MATVIEW)
+		outdate_old_files(transient, cid);
+}
+
+void
+outdate_old_files(Relation rel, CommandId cid)
+{
+	PendingTable *table = pending_table(rel);
+	MemoryContext caller = MemoryContextSwitchTo(table->state->memory);
+
+	table->rewrites = lappend_int(table->rewrites, (int) stamp_for_command(cid));
+	MemoryContextSwitchTo(caller);
 }

@@ -144,6 +144,15 @@ partition_was_added(const PendingPartition *partition, const Erasure *since, Com
 	return false;
 }
 
+Stamp
+pending_last_rewrite(const PendingTable *table)
+{
+	for (int i = list_length(table->rewrites) - 1; i >= 0; i--)
+		if (stamp_is_live((Stamp) list_nth_int(table->rewrites, i)))
+			return (Stamp) list_nth_int(table->rewrites, i);
+	return NO_STAMP;
+}
+
 bool
 pending_has_live_writes(const PendingTable *table)
 {

@@ -86,7 +86,7 @@ typedef struct PendingTable
 	Stamp overwriting;		 /* live between overwrite_begin and overwrite_end */
 	const char *overwritten; /* the leading keys of the partitions that it may replace */
 	Oid transient;			 /* the relation of the latest rewrite */
-	Stamp rewritten;		 /* live if older files no longer fit the columns */
+	List *rewrites;			 /* the stamps before which files no longer fit the columns */
 	Snapshot held_snapshot;
 	bool cursors_are_open;
 } PendingTable;
@@ -110,6 +110,9 @@ segment_is_erased(const Segment *segment, const Erasure *erasure)
 {
 	return erasure != NULL && segment->ranges[0].stamp < erasure->stamp;
 }
+
+/* The last live one of "rewrites", or NO_STAMP. */
+extern Stamp pending_last_rewrite(const PendingTable *table);
 
 extern bool pending_has_live_writes(const PendingTable *table);
 

@@ -83,7 +83,9 @@ copy_for_cluster(Relation old, Relation new, Relation index, bool use_sort,
 	lock_table(RelationGetRelid(old), NULL, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	scan = table_beginscan(old, snapshot, 0, NULL);
-	begin_rewrite(new, cid, constraints == NULL || constraints->missing == NULL);
+	begin_copy(new, cid);
+	if (constraints != NULL && constraints->missing != NULL)
+		outdate_old_files(new, cid);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
 	{
 		insert_rows(new, &slot, 1, cid);
@@ -239,7 +241,7 @@ relation_dropped(Relation rel)
 	if (!is_acid_hive_table(rel) || !catalog_is_whole())
 		return;
 	if (OidIsValid(rewritten) && is_acid_hive_relid(rewritten))
-		begin_rewrite(rel, GetCurrentCommandId(true), false); /* in case it got no row */
+		begin_rewrite(rel, GetCurrentCommandId(true)); /* in case it got no row */
 	else
 		storage_drop(storage_of(rel));
 }

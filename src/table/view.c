@@ -83,10 +83,14 @@ view_partitions(TableState *state, const char *only, Snapshot snapshot)
 {
 	List *halves = committed_partitions(state, only, snapshot);
 	List *views = NIL;
+	Stamp rewrite;
 	ListCell *cell;
 
 	if (state->pending == NULL)
 		return halves;
+	rewrite = pending_last_rewrite(state->pending);
+	if (rewrite != NO_STAMP && !stamp_is_visible(rewrite, snapshot_horizon(snapshot)))
+		report_missed_rewrite(state->storage);
 
 	foreach(cell, state->pending->partitions)
 	{
