@@ -62,7 +62,7 @@ erase(Relation rel, PendingPartition *partition, CommandId cid, bool drops)
 
 	refuse_under_txn_id("remove or replace a table's rows");
 	lock_table(table->state->storage->relid, partition->name, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
-	pending_renew_write_id(table, cid, 0);
+	pending_write_id_for_base(table, cid);
 
 	/* The one partition of an unpartitioned table goes only when the table becomes partitioned. */
 	table_options(rel, &options);

@@ -7,6 +7,7 @@
 #include "access/xact.h"
 #include "common/hashfn.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "table/pending.h"
 #include "table/settings.h"
@@ -178,17 +179,48 @@ pending_draw_write_id(PendingTable *table, CommandId cid, int64 txn_id)
 	table->txn_id = txn_id;
 }
 
+static bool
+has_later_base(const PendingTable *table, const char *partition)
+{
+	List *entries = manifest_read(table->state->storage, partition, SnapshotSelf);
+	ListCell *cell;
+
+	foreach(cell, entries)
+	{
+		const DataFile *entry = lfirst(cell);
+
+		if (entry->directory.kind == DIRECTORY_BASE &&
+			entry->directory.max_write_id > table->write_id)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_overtaken(const PendingTable *table)
+{
+	return storage_next_write_id(table->state->storage) != table->write_id + 1;
+}
+
 /*
- * An id that an earlier command drew may predate the lock that this one holds.  A base with a
- * higher id, committed in between, would hide our delta from every Hive reader.
+ * The id may predate the lock on the partition.  A base with a higher one, committed in between,
+ * would hide our delta from every Hive reader.  No more are drawn than that takes, since each is a
+ * heavyweight lock.
  */
 void
-pending_renew_write_id(PendingTable *table, CommandId cid, int64 txn_id)
+pending_write_id_for_delta(PendingTable *table, const char *partition, CommandId cid, int64 txn_id)
 {
 	if (table->write_id == 0 || table->txn_id != txn_id ||
-		(table->drawn_by != cid &&
-		 storage_next_write_id(table->state->storage) != table->write_id + 1))
+		(is_overtaken(table) && has_later_base(table, partition)))
 		pending_draw_write_id(table, cid, txn_id);
+}
+
+void
+pending_write_id_for_base(PendingTable *table, CommandId cid)
+{
+	if (table->write_id == 0 || table->txn_id != 0 ||
+		(table->drawn_by != cid && is_overtaken(table)))
+		pending_draw_write_id(table, cid, 0);
 }
 
 void

@@ -118,8 +118,12 @@ extern bool pending_has_live_writes(const PendingTable *table);
 
 extern void pending_draw_write_id(PendingTable *table, CommandId cid, int64 txn_id);
 
-/* Draws a write id unless the present one is the table's highest, or is this command's. */
-extern void pending_renew_write_id(PendingTable *table, CommandId cid, int64 txn_id);
+/* Draws one unless the present one is above the base of a partition that has just been locked. */
+extern void pending_write_id_for_delta(PendingTable *table, const char *partition, CommandId cid,
+									   int64 txn_id);
+
+/* Draws one unless the present one is the table's highest, or is this command's. */
+extern void pending_write_id_for_base(PendingTable *table, CommandId cid);
 
 /* For what cannot be staged in a Hive transaction; "action" completes "cannot ...". */
 extern void refuse_under_txn_id(const char *action);

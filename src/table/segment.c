@@ -83,7 +83,7 @@ name_segment(PendingTable *table, Segment *segment, CommandId cid)
 	int statement = 0;
 
 	if (segment->partition->segments == NIL && erasure == NULL)
-		pending_renew_write_id(table, cid, session_txn_id);
+		pending_write_id_for_delta(table, segment->partition->name, cid, session_txn_id);
 	else if (table->txn_id != session_txn_id)
 		pending_draw_write_id(table, cid, session_txn_id);
 
