@@ -15,6 +15,7 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "common/catalog.h"
 #include "common/fault.h"
 #include "table/announce.h"
 #include "table/commit.h"
@@ -271,7 +272,7 @@ static void
 commit_table(PendingTable *table)
 {
 	const Storage *storage = table->state->storage;
-	const Storage *present = storage_find(storage->relid);
+	const Storage *present = extension_is_installed() ? storage_find(storage->relid) : NULL;
 	MemoryContext scratch;
 	MemoryContext caller;
 	Relation rel;
