@@ -381,10 +381,17 @@ at_subtransaction_end(SubXactEvent event, SubTransactionId subxact, SubTransacti
 	table_state_forget_lookups();
 }
 
+static void
+publish_batch(int64 txn_id)
+{
+	manifest_publish_batch(txn_id);
+	segments_publish(txn_id);
+}
+
 void
 commit_init(void)
 {
 	RegisterXactCallback(at_transaction_end, NULL);
 	RegisterSubXactCallback(at_subtransaction_end, NULL);
-	txn_commit_hook = manifest_publish_batch;
+	txn_commit_hook = publish_batch;
 }

@@ -23,6 +23,7 @@
 #include "table/access_method.h"
 #include "table/ddl.h"
 #include "table/options.h"
+#include "table/pending.h"
 #include "table/statement_locks.h"
 #include "table/table_lock.h"
 
@@ -174,6 +175,7 @@ lock_exclusively(Oid relid)
 static void
 leave_our_access_method(Relation transient)
 {
+	refuse_under_txn_id("change a table's access method");
 	CommandCounterIncrement();
 	NewHeapCreateToastTable(RelationGetRelid(transient), (Datum) 0, AccessExclusiveLock,
 							InvalidOid);

@@ -30,6 +30,7 @@ typedef struct Segment
 {
 	DataFile file; /* described as a delta; has no name, rows or bytes */
 	bool in_base;
+	Stamp published; /* if staged: when this transaction committed the Hive transaction */
 	struct PendingPartition *partition;
 	struct Segment *previous; /* in its bucket */
 	uint64 epoch;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
@@ -265,6 +266,20 @@ segments_roll_back(void)
 		event_writer_truncate(segment->writer, Max(first, written));
 		if (first >= written)
 			segment->range_count = range;
+	}
+}
+
+void
+segments_publish(int64 txn_id)
+{
+	ListCell *cell;
+
+	foreach(cell, segments)
+	{
+		Segment *segment = lfirst(cell);
+
+		if (segment->file.txn_id == txn_id)
+			segment->published = stamp_for_command(GetCurrentCommandId(true));
 	}
 }
 

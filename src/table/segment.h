@@ -20,6 +20,10 @@ extern uint64 segment_visible_end(const Segment *segment, CommandId horizon);
 
 /* Comes after stamps_abort_subtransaction, and cannot fail. */
 extern void segments_roll_back(void);
+
+/* Shows later commands what this transaction has staged for a Hive transaction that it commits. */
+extern void segments_publish(int64 txn_id);
+
 extern void segments_reset(void);
 
 #endif

@@ -56,8 +56,8 @@ pending_view(PendingPartition *partition, CommandId horizon)
 	{
 		Segment *segment = lfirst(cell);
 
-		if (segment->file.txn_id == 0 && !segment_is_erased(segment, erasure) &&
-			segment_visible_end(segment, horizon) > 0)
+		if ((segment->file.txn_id == 0 || stamp_is_visible(segment->published, horizon)) &&
+			!segment_is_erased(segment, erasure) && segment_visible_end(segment, horizon) > 0)
 			segments = lappend(segments, segment);
 	}
 	if (segments == NIL && (erasure == NULL || erasure->drops) &&
