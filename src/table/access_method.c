@@ -26,7 +26,8 @@
 
 static TableAmRoutine routine;
 
-/* A virtual slot whose copies keep their TID, by which ANALYZE puts its sample in order. */
+/* A virtual slot whose copies keep their TID, as a heap's do.  ANALYZE and logical replication need
+ * it. */
 static TupleTableSlotOps slot_ops;
 
 static HeapTuple
@@ -35,7 +36,15 @@ copy_heap_tuple(TupleTableSlot *slot)
 	HeapTuple tuple = TTSOpsVirtual.copy_heap_tuple(slot);
 
 	tuple->t_self = slot->tts_tid;
+	tuple->t_tableOid = slot->tts_tableOid;
 	return tuple;
+}
+
+static void
+copy_slot(TupleTableSlot *target, TupleTableSlot *source)
+{
+	TTSOpsVirtual.copyslot(target, source);
+	target->tts_tid = source->tts_tid;
 }
 
 static const TupleTableSlotOps *
@@ -108,6 +117,7 @@ set_callbacks(void)
 {
 	slot_ops = TTSOpsVirtual;
 	slot_ops.copy_heap_tuple = copy_heap_tuple;
+	slot_ops.copyslot = copy_slot;
 
 	routine.type = T_TableAmRoutine;
 	routine.slot_callbacks = slot_callbacks;

@@ -9,6 +9,7 @@
 
 #include "access/xact.h"
 #include "pgstat.h"
+#include "replication/logicalworker.h"
 #include "utils/memutils.h"
 #include "utils/portal.h"
 #include "utils/resowner.h"
@@ -227,6 +228,11 @@ lock_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, Sna
 
 	failure->traversed = false;
 	(void) lock_for_change(rel, place, CHANGE_UPDATE, cid, snapshot);
+
+	/* Logical replication has found the row under an older snapshot than the one that it passes. */
+	if (IsLogicalWorker() && !row_is_visible(state, place, snapshot))
+		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+						errmsg("could not serialize access due to concurrent update")));
 	fetch_row(rel, place, slot);
 	slot->tts_tid = locked;
 	slot->tts_tableOid = RelationGetRelid(rel);

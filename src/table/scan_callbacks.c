@@ -54,6 +54,10 @@ begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
 		scan->rows = row_scan_begin(rel, snapshot, NULL, NULL);
 	else
 	{
+		/* Logical replication looks here for a transaction to wait for. */
+		if (snapshot != NULL && snapshot->snapshot_type == SNAPSHOT_DIRTY)
+			snapshot->xmin = snapshot->xmax = InvalidTransactionId;
+
 		/* Only an MVCC snapshot gives a set of files that belong together. */
 		PushCopiedSnapshot(GetTransactionSnapshot());
 		scan->rows = row_scan_begin(rel, GetActiveSnapshot(), NULL, NULL);
