@@ -61,14 +61,19 @@ keep_out_of_workers(RelOptInfo *rel)
 		((Path *) lfirst(cell))->parallel_safe = false;
 }
 
+/* Leaves only TID scans if one can do the job, since only they can refuse a stale ctid. */
 static bool
-is_positioned(const RelOptInfo *rel)
+insist_on_tid_scan(PlannerInfo *root, RelOptInfo *rel)
 {
+	List *others = rel->pathlist;
 	ListCell *cell;
 
-	foreach(cell, rel->baserestrictinfo)
-		if (IsA(lfirst_node(RestrictInfo, cell)->clause, CurrentOfExpr))
+	rel->pathlist = NIL;
+	create_tidscan_paths(root, rel);
+	foreach(cell, rel->pathlist)
+		if (bms_equal(PATH_REQ_OUTER((Path *) lfirst(cell)), rel->lateral_relids))
 			return true;
+	rel->pathlist = others;
 	return false;
 }
 
@@ -100,7 +105,7 @@ choose_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *ent
 	if (bms_is_member(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber,
 					  used_columns(rel)))
 		keep_out_of_workers(rel);
-	if (!enable_custom_scan || entry->tablesample != NULL || is_positioned(rel))
+	if (entry->tablesample != NULL || insist_on_tid_scan(root, rel) || !enable_custom_scan)
 		return;
 
 	foreach(cell, rel->pathlist)

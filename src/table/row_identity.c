@@ -34,6 +34,7 @@ typedef struct VisibilityCache
 	TransactionId xmax;
 	uint32 running;
 	CommandId horizon;
+	const Erasure *erasure; /* a rollback takes it away and leaves the snapshot the same */
 	const char *partition;
 	int bucket;
 	const PartitionView *view; /* NULL if there is no such partition */
@@ -154,6 +155,8 @@ visibility_of_bucket(TableState *state, const DataFile *file, Snapshot snapshot)
 {
 	VisibilityCache *cache = state->visibility;
 	uint32 running = snapshot->xcnt + snapshot->subxcnt;
+	const Erasure *erasure = visible_erasure(
+		pending_partition_find(state->pending, file->partition), snapshot_horizon(snapshot));
 	MemoryContext caller;
 	List *views;
 
@@ -166,10 +169,11 @@ visibility_of_bucket(TableState *state, const DataFile *file, Snapshot snapshot)
 	}
 	if (IsMVCCSnapshot(snapshot) && cache->partition != NULL && cache->xmax == snapshot->xmax &&
 		cache->running == running && cache->horizon == snapshot->curcid &&
-		cache->bucket == file->bucket && strcmp(cache->partition, file->partition) == 0)
+		cache->erasure == erasure && cache->bucket == file->bucket &&
+		strcmp(cache->partition, file->partition) == 0)
 		return cache;
 
-	*cache = (VisibilityCache){snapshot->xmax, running,		 snapshot_horizon(snapshot),
+	*cache = (VisibilityCache){snapshot->xmax, running,		 snapshot_horizon(snapshot), erasure,
 							   NULL,		   file->bucket, .memory = cache->memory};
 	MemoryContextReset(cache->memory);
 	caller = MemoryContextSwitchTo(cache->memory);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/tsmapi.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/predicate.h"
@@ -177,14 +178,18 @@ fetch_row_version(Relation rel, ItemPointer tid, Snapshot snapshot, TupleTableSl
 	return true;
 }
 
-/* To find no row, silently, would be a wrong answer for a TID kept from an earlier transaction. */
+/*
+ * To find no row, silently, would be a wrong answer for a TID kept from an earlier transaction.
+ * But a query on a parent offers each of its tables the TIDs of the others.
+ */
 static bool
 tid_is_valid(TableScanDesc base, ItemPointer tid)
 {
 	const TableState *state = table_state(base->rs_rd);
 	RowPlace place;
 
-	if (state->tids == NULL)
+	if (!tid_is_ours(state, tid) && !base->rs_rd->rd_rel->relhassubclass &&
+		!has_superclass(RelationGetRelid(base->rs_rd)))
 		ereport(
 			ERROR,
 			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

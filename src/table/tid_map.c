@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "common/pg_prng.h"
 #include "miscadmin.h"
 
 #include "table/tid_map.h"
@@ -21,6 +22,7 @@ typedef struct TidMap
 {
 	MemoryContext memory;
 	List *runs;
+	BlockNumber first_block;
 	BlockNumber next_block;
 	HTAB *committed;
 	HTAB *successors;
@@ -72,6 +74,8 @@ tid_map(TableState *state)
 	{
 		state->tids = MemoryContextAllocZero(state->memory, sizeof(TidMap));
 		state->tids->memory = state->memory;
+		state->tids->first_block = pg_prng_uint32(&pg_global_prng_state) / 2;
+		state->tids->next_block = state->tids->first_block;
 	}
 	return state->tids;
 }
@@ -165,6 +169,15 @@ segment_tid_block(TidFile *file, uint64 position)
 }
 
 bool
+tid_is_ours(const TableState *state, ItemPointer tid)
+{
+	const TidMap *map = state->tids;
+	BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
+
+	return map != NULL && block >= map->first_block && block < map->next_block;
+}
+
+bool
 tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place)
 {
 	const TidMap *map = state->tids;
@@ -173,7 +186,7 @@ tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place)
 	const BlockRun *run;
 	int low = 0;
 
-	if (map == NULL || block >= map->next_block || offset < 1 || offset > ROWS_PER_TID_BLOCK)
+	if (!tid_is_ours(state, tid) || offset < 1 || offset > ROWS_PER_TID_BLOCK)
 		return false;
 	for (int high = list_length(map->runs) - 1; low < high;)
 	{

@@ -3,7 +3,8 @@
  *		Gives rows the TIDs by which the executor asks for them again.
  *
  * A file gets a run of block numbers when the transaction first reads or writes it.  So a TID
- * holds for one backend and one transaction, and costs nothing for each row.
+ * holds for one backend and one transaction, and costs nothing for each row.  The numbers start at
+ * random, so that a TID kept from another transaction does not name some other row.
  */
 #ifndef ACID_HIVE_TABLE_TID_MAP_H
 #define ACID_HIVE_TABLE_TID_MAP_H
@@ -44,6 +45,9 @@ tid_for_position(TidFile *file, uint64 position, ItemPointer tid)
 
 	ItemPointerSet(tid, block, position % ROWS_PER_TID_BLOCK + 1);
 }
+
+/* Is it among the blocks that this transaction has given to the table? */
+extern bool tid_is_ours(const TableState *state, ItemPointer tid);
 
 /* False if this transaction has given the TID to no row. */
 extern bool tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place);
