@@ -11,12 +11,12 @@
 #include "pgstat.h"
 #include "replication/logicalworker.h"
 #include "utils/memutils.h"
-#include "utils/portal.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "common/compat.h"
 #include "lock/statement.h"
+#include "table/cursors.h"
 #include "table/erasure.h"
 #include "table/fetch.h"
 #include "table/keys.h"
@@ -137,7 +137,7 @@ lock_for_change(Relation rel, RowPlace place, ChangeKind kind, CommandId cid, Sn
 	if (IsMVCCSnapshot(snapshot))
 		last_change_check(storage, partition->name, kind, snapshot);
 	hold_snapshot_for_triggers(rel, table, snapshot);
-	table->cursors_are_open = !ThereAreNoReadyPortals();
+	table->cursors_are_open = cursors_are_open();
 	partition->locked_for_change = stamp;
 	return partition;
 }

@@ -16,6 +16,7 @@
 #include "common/catalog.h"
 #include "common/compat.h"
 #include "table/access_method.h"
+#include "table/cursors.h"
 #include "table/pending.h"
 #include "table/plan_locks.h"
 #include "table/statement_locks.h"
@@ -150,7 +151,10 @@ executor_start(QueryDesc *query, int flags)
 	if ((flags & EXEC_FLAG_EXPLAIN_ONLY) == 0 && uses_our_tables(query->plannedstmt) &&
 		!IsParallelWorker() && !RecoveryInProgress() &&
 		check_plan_privileges(query->plannedstmt, false))
+	{
+		note_starting_cursor();
 		lock_for_query(query);
+	}
 	next_executor_start(query, flags);
 }
 
