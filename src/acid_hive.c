@@ -18,6 +18,7 @@
 #include "table/partition_commands.h"
 #include "table/statement_locks.h"
 #include "table/import.h"
+#include "wlm/statement.h"
 
 PG_MODULE_MAGIC;
 
@@ -49,6 +50,9 @@ _PG_init(void)
 
 	/* maintenance */
 	maintenance_init();
+
+	/* resource plans */
+	wlm_init();
 
 	hiveql_init();
 

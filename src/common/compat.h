@@ -97,6 +97,17 @@ run_executor_to_end(QueryDesc *query)
 #endif
 }
 
+/* So has the hook. */
+#if PG_VERSION_NUM >= 180000
+#define EXECUTE_ONCE_PARAMETER
+#define EXECUTE_ONCE false
+#define call_executor_run(hook, query, direction, count, once) hook(query, direction, count)
+#else
+#define EXECUTE_ONCE_PARAMETER , bool execute_once
+#define EXECUTE_ONCE execute_once
+#define call_executor_run(hook, query, direction, count, once) hook(query, direction, count, once)
+#endif
+
 /* Changed in the minor releases of May 2025.  Needs replication/walsender_private.h. */
 #if PG_VERSION_NUM >= 170005 || (PG_VERSION_NUM >= 160009 && PG_VERSION_NUM < 170000) ||           \
 	(PG_VERSION_NUM >= 150013 && PG_VERSION_NUM < 160000)

@@ -28,6 +28,7 @@ typedef struct Search
 {
 	Request *origin; /* NULL if it is this backend */
 	bool thorough;
+	Oid lessee; /* if valid, this role's leases count as this backend's */
 	bool found;
 	bool used_postgres_locks;
 	uint64 stamp;
@@ -124,6 +125,8 @@ follow_request(Search *search, Request *request)
 {
 	if (request->backend != NULL)
 		reach_proc(search, request->backend->proc);
+	else if (request->granted && OidIsValid(search->lessee) && request->lease.role == search->lessee)
+		search->found = true;
 	if (request->owner != NULL)
 		follow_owner(search, request->owner);
 	reach_pinners(search, &request->pins, NULL);
@@ -260,4 +263,22 @@ bool
 txn_wait_is_deadlocked(void)
 {
 	return search_twice(NULL, true) != 0;
+}
+
+bool
+any_waits_for_me(PGPROC **procs, int count)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "Hive deadlock search", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller_context = MemoryContextSwitchTo(context);
+	Search search = {.thorough = true, .lessee = GetOuterUserId()};
+
+	if (lock_space != NULL)
+		search.stamp = ++lock_space->stamp;
+	for (int i = 0; i < count; i++)
+		reach_proc(&search, procs[i]);
+	(void) follow_all(&search);
+	MemoryContextSwitchTo(caller_context);
+	MemoryContextDelete(context);
+	return search.found;
 }

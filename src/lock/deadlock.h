@@ -16,4 +16,10 @@ extern int64 find_deadlock(Request *request, bool thorough);
 /* Likewise for this backend's wait for the Hive transaction that it watches. */
 extern bool txn_wait_is_deadlocked(void);
 
+/*
+ * Does any of these backends wait for this one, directly or through others?  A lease or a Hive
+ * transaction of the current role counts as this backend's, since it may be.  lock_space may be NULL.
+ */
+extern bool any_waits_for_me(PGPROC **procs, int count);
+
 #endif

@@ -26,7 +26,7 @@ deadlock_check_is_due(Wait *wait)
 	return true;
 }
 
-static void
+void
 wait_for_latch_or_disconnect(long timeout_ms, uint32 wait_event)
 {
 	WaitEvent event;

@@ -24,4 +24,7 @@ extern void wait_for_lock(Wait *wait, TimestampTz until);
 /* For the pins of a Hive transaction that this backend is committing, or else for its finisher. */
 extern void wait_for_txn(Wait *wait, Owner *txn);
 
+/* The sleep itself, for other waits too.  The caller holds no lock, and checks for interrupts. */
+extern void wait_for_latch_or_disconnect(long timeout_ms, uint32 wait_event);
+
 #endif

@@ -1,0 +1,222 @@
+/*
+ * activation.c
+ *		Keeps shared memory, and this backend's copy of the plan, in step with the tables.
+ *
+ * A transaction that changes the tables publishes the plan as it commits.  Every backend also
+ * reads the tables before its first query and after an invalidation, and publishes what it finds.
+ * That covers a restart, a standby, COMMIT PREPARED and DROP EXTENSION.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "common/catalog.h"
+#include "wlm/activation.h"
+#include "wlm/pools.h"
+
+uint64 plan_readings = 0;
+
+static MemoryContext plan_context = NULL;
+static const ResourcePlan *my_plan = NULL;
+static Oid plans_relid = InvalidOid;
+static uint64 invalidations = 1;
+static uint64 seen_invalidations = 0;
+static uint64 seen_changes = 0;
+
+static bool changed_in_transaction = false;
+static const ResourcePlan *plan_to_commit = NULL;
+
+static void
+invalidate(Datum unused, Oid relid)
+{
+	if (relid == plans_relid || !OidIsValid(relid))
+		invalidations++;
+}
+
+/* Frees the governors of dropped databases if there is no other room. */
+static bool
+make_room(void)
+{
+	bool has_room;
+
+	LWLockAcquire(workload->lock, LW_SHARED);
+	has_room = find_governor(MyDatabaseId) != NULL || find_governor(InvalidOid) != NULL;
+	LWLockRelease(workload->lock);
+
+	for (int i = 0; i < max_active_plans && !has_room; i++)
+	{
+		Governor *governor = &workload->governors[i];
+		Oid database = governor->database;
+
+		if (SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(database)))
+			continue;
+		LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+		if (OidIsValid(database) && governor->database == database)
+			install_plan(governor, NULL);
+		LWLockRelease(workload->lock);
+		has_room = true;
+	}
+	return has_room;
+}
+
+/* Returns the plan if it can be put into force, and otherwise complains. */
+static const ResourcePlan *
+check_limits(const ResourcePlan *plan, int level)
+{
+	if (plan == NULL)
+		return NULL;
+	if (plan->too_large)
+		ereport(level, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("resource plan \"%s\" is too large to be active", plan->name),
+						errdetail("An active plan can have %d pools and %d attached triggers.",
+								  MAX_POOLS, MAX_TRIGGERS)));
+	else if (!make_room())
+		ereport(level, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+						errmsg("no room to put resource plan \"%s\" into force", plan->name),
+						errdetail("%d other databases have an active plan.", max_active_plans),
+						errhint("Increase acid_hive.max_active_plans.")));
+	else
+		return plan;
+	return NULL;
+}
+
+static bool
+is_published(const ResourcePlan *plan)
+{
+	const Governor *governor = find_governor(MyDatabaseId);
+
+	return (governor ? governor->fingerprint : 0) == (plan ? plan->fingerprint : 0);
+}
+
+/* Returns false if another database has just taken the last governor. */
+static bool
+publish(const ResourcePlan *plan)
+{
+	Governor *governor;
+
+	pg_atomic_fetch_add_u64(&workload->publications, 1);
+	if (is_published(plan))
+		return true;
+	if ((governor = find_governor(MyDatabaseId)) == NULL &&
+		(governor = find_governor(InvalidOid)) == NULL)
+		return false;
+	governor->database = MyDatabaseId;
+	install_plan(governor, plan);
+	return true;
+}
+
+/* What was read may be older than anything that has been published since; then it is not used. */
+static void
+read_and_publish(void)
+{
+	uint64 publications = pg_atomic_read_u64(&workload->publications);
+	uint64 invalidations_before = invalidations;
+	MemoryContext caller_context;
+	const ResourcePlan *plan = NULL;
+
+	my_plan = NULL;
+	seen_invalidations = 0;
+	plan_readings++;
+	if (plan_context == NULL)
+		plan_context =
+			AllocSetContextCreate(TopMemoryContext, "resource plan", ALLOCSET_SMALL_SIZES);
+	MemoryContextReset(plan_context);
+
+	plans_relid = extension_is_installed() ? catalog_relid("plans") : InvalidOid;
+	caller_context = MemoryContextSwitchTo(plan_context);
+	if (OidIsValid(plans_relid))
+		plan = check_limits(read_active_plan(false), WARNING);
+	MemoryContextSwitchTo(caller_context);
+
+	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+	if ((is_published(plan) || publications == pg_atomic_read_u64(&workload->publications)) &&
+		publish(plan))
+	{
+		my_plan = plan;
+		seen_invalidations = invalidations_before;
+		seen_changes = pg_atomic_read_u64(&workload->changes);
+	}
+	LWLockRelease(workload->lock);
+}
+
+bool
+plan_is_current(void)
+{
+	return seen_changes == pg_atomic_read_u64(&workload->changes);
+}
+
+const ResourcePlan *
+active_plan(void)
+{
+	if (!extension_is_installed())
+	{
+		/* It may be this transaction that has dropped it, and it may yet roll back. */
+		if (!OidIsValid(plans_relid) || TransactionIdIsValid(GetTopTransactionIdIfAny()))
+			return NULL;
+	}
+	else if (!OidIsValid(plans_relid))
+		invalidations++;
+
+	while (unlikely(seen_invalidations != invalidations || !plan_is_current()))
+	{
+		CHECK_FOR_INTERRUPTS();
+		read_and_publish();
+	}
+	return my_plan;
+}
+
+void
+note_plan_change(void)
+{
+	changed_in_transaction = true;
+	CacheInvalidateRelcacheByRelid(catalog_relid("plans"));
+}
+
+/* The lock lasts until after the commit callback, so plans are published in commit order. */
+static void
+read_plan_to_commit(bool is_prepared)
+{
+	MemoryContext caller_context;
+
+	plan_to_commit = NULL;
+	if (!extension_is_installed())
+		return;
+	if (!is_prepared)
+		LockDatabaseObject(RelationRelationId, catalog_relid("plans"), 0, ExclusiveLock);
+	caller_context = MemoryContextSwitchTo(TopTransactionContext);
+	plan_to_commit = check_limits(read_active_plan(true), ERROR);
+	MemoryContextSwitchTo(caller_context);
+}
+
+static void
+at_xact_event(XactEvent event, void *unused)
+{
+	if (!changed_in_transaction)
+		return;
+	if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)
+	{
+		CommandCounterIncrement();
+		read_plan_to_commit(event == XACT_EVENT_PRE_PREPARE);
+		return;
+	}
+	if (event == XACT_EVENT_COMMIT)
+	{
+		LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+		(void) publish(plan_to_commit);
+		LWLockRelease(workload->lock);
+	}
+	changed_in_transaction = false;
+}
+
+void
+activation_init(void)
+{
+	CacheRegisterRelcacheCallback(invalidate, (Datum) 0);
+	RegisterXactCallback(at_xact_event, NULL);
+}

@@ -1,0 +1,278 @@
+/*
+ * admission.c
+ *		This backend's way into a pool, through its queue, and out again.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/inval.h"
+#include "utils/timestamp.h"
+
+#include "common/compat.h"
+#include "lock/deadlock.h"
+#include "lock/space.h"
+#include "lock/wait.h"
+#include "wlm/activation.h"
+#include "wlm/admission.h"
+#include "wlm/mapping.h"
+#include "wlm/pools.h"
+
+/* Where this transaction first got a slot.  It holds locks from then on. */
+static SubTransactionId admitted_in = InvalidSubTransactionId;
+
+void
+exit_pool(void)
+{
+	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+	leave_pool(my_query);
+	LWLockRelease(workload->lock);
+}
+
+/* Returns with the lock held, and the session's pool if there is a plan. */
+static Pool *
+lock_chosen_pool(void)
+{
+	for (;;)
+	{
+		Pool *pool = choose_pool();
+
+		LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+		if (pool == NULL || plan_is_current())
+			return pool;
+		LWLockRelease(workload->lock);
+	}
+}
+
+/* Releases the lock. */
+static void
+reject(Pool *pool)
+{
+	PoolRules rules = pool->rules;
+
+	pool->statistics.rejections++;
+	LWLockRelease(workload->lock);
+	ereport(ERROR, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+					errmsg("the queue of pool \"%s\" is full", rules.path),
+					errdetail("Its query parallelism is %d and its queue length is %d.",
+							  rules.slots, rules.queue_length)));
+}
+
+/* Releases the lock. */
+static void
+time_out(Pool *pool)
+{
+	PoolRules rules = pool->rules;
+
+	pool->statistics.timeouts++;
+	leave_pool(my_query);
+	LWLockRelease(workload->lock);
+	ereport(ERROR,
+			(errcode(ERRCODE_QUERY_CANCELED),
+			 errmsg("canceling statement due to queue timeout in pool \"%s\"", rules.path),
+			 errdetail("No slot came free in " INT64_FORMAT " ms.", rules.queue_timeout_us / 1000)));
+}
+
+static void
+find_new_queue(void)
+{
+	Pool *pool = lock_chosen_pool();
+
+	if (pool != NULL)
+	{
+		join_queue(my_query, pool);
+		finish_remapping();
+	}
+	else
+		leave_pool(my_query);
+	LWLockRelease(workload->lock);
+}
+
+/* The holders in every pool count, since a cycle may pass through several queues. */
+static bool
+slot_holder_waits_for_me(void)
+{
+	PGPROC **holders = palloc(MaxBackends * sizeof(PGPROC *));
+	int count = 0;
+	bool waits;
+
+	LWLockAcquire(workload->lock, LW_SHARED);
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		const GovernedQuery *query = &workload->queries[i];
+
+		if (query->has_slot && is_managed(query->pool) && query != my_query &&
+			query->proc->databaseId == MyDatabaseId)
+			holders[count++] = query->proc;
+	}
+	LWLockRelease(workload->lock);
+
+	space_lock(MyDatabaseId);
+	waits = any_waits_for_me(holders, count);
+	space_unlock();
+	pfree(holders);
+	return waits;
+}
+
+/* Neither deadlock detector knows of slots.  A cycle is broken by going in without waiting. */
+static void
+avoid_deadlock(void)
+{
+	if (!slot_holder_waits_for_me())
+		return;
+	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+	if (my_query->state == QUERY_QUEUED)
+	{
+		Pool *pool = my_query->pool;
+
+		leave_pool(my_query);
+		take_slot(my_query, pool, GetCurrentTimestamp());
+	}
+	LWLockRelease(workload->lock);
+}
+
+/* Raises the queue's timeout if it has passed, and otherwise brings *until forward to it. */
+static QueryState
+look_at_queue(TimestampTz now, TimestampTz *until)
+{
+	QueryState state;
+
+	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+	state = my_query->state;
+	if (state == QUERY_QUEUED && my_query->pool->rules.queue_timeout_us != NO_LIMIT)
+	{
+		TimestampTz deadline = my_query->queued_at + my_query->pool->rules.queue_timeout_us;
+
+		if (now >= deadline)
+			time_out(my_query->pool);
+		*until = Min(*until, deadline);
+	}
+	LWLockRelease(workload->lock);
+	return state;
+}
+
+static void
+wait_for_slot(void)
+{
+	static uint32 wait_event = 0;
+	TimestampTz next_check = TimestampTzPlusMilliseconds(my_query->queued_at, DeadlockTimeout);
+
+	for (;;)
+	{
+		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz until = next_check;
+		QueryState state = look_at_queue(now, &until);
+
+		if (state == QUERY_REMAPPING)
+			find_new_queue();
+		else if (state != QUERY_QUEUED)
+			return;
+		else if (now >= next_check)
+		{
+			/* Some changes of plan are announced by an invalidation alone. */
+			AcceptInvalidationMessages();
+			(void) active_plan();
+			avoid_deadlock();
+			next_check = TimestampTzPlusMilliseconds(now, DeadlockTimeout);
+		}
+		else
+		{
+			CHECK_FOR_INTERRUPTS();
+			wait_for_latch_or_disconnect(TimestampDifferenceMilliseconds(now, until),
+										 named_wait_event(&wait_event, "PoolSlot"));
+			ResetLatch(MyLatch);
+			CHECK_FOR_INTERRUPTS();
+		}
+	}
+}
+
+/* Releases the lock. */
+static void
+queue_for_slot(Pool *pool, TimestampTz now)
+{
+	int limit = pool->rules.queue_length;
+
+	if (limit != NO_LIMIT && pool->queued - Max(free_slots(pool), 0) >= limit)
+		reject(pool);
+	my_query->ticket = ++workload->tickets;
+	my_query->queued_at = now;
+	join_queue(my_query, pool);
+	LWLockRelease(workload->lock);
+
+	PG_TRY();
+	{
+		wait_for_slot();
+	}
+	PG_CATCH();
+	{
+		/* The error may be caught within the statement. */
+		exit_pool();
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+}
+
+static bool
+may_be_queued(void)
+{
+	return admitted_in == InvalidSubTransactionId && INTERRUPTS_CAN_BE_PROCESSED() &&
+		   !superuser_arg(GetOuterUserId());
+}
+
+void
+enter_pool(Demand demand, TimestampTz submitted_at)
+{
+	bool may_queue = demand == DEMAND_SLOT && may_be_queued();
+	TimestampTz now = GetCurrentTimestamp();
+	Pool *pool = lock_chosen_pool();
+
+	if (my_query->state != QUERY_RUNNING)
+		my_query->started_at = 0;
+	else if (pool != NULL && my_query->pool != NULL)
+		pool = my_query->pool; /* a trigger may have moved it */
+	leave_pool(my_query);
+	my_query->role = GetOuterUserId();
+	my_query->submitted_at = submitted_at;
+	my_query->queued_at = 0;
+	my_query->wait_us = 0;
+
+	if (pool != NULL && may_queue && is_managed(pool) &&
+		(free_slots(pool) <= 0 || pool->governor->remapping > 0))
+		queue_for_slot(pool, now);
+	else
+	{
+		if (pool != NULL && demand == DEMAND_SLOT)
+			take_slot(my_query, pool, now);
+		else if (pool != NULL)
+		{
+			my_query->pool = pool;
+			my_query->state = demand == DEMAND_CPU ? QUERY_RUNNING : QUERY_STARTING;
+			my_query->started_at = demand == DEMAND_CPU ? now : 0;
+		}
+		LWLockRelease(workload->lock);
+	}
+	if (demand == DEMAND_SLOT && admitted_in == InvalidSubTransactionId)
+		admitted_in = GetCurrentSubTransactionId();
+}
+
+static void
+at_xact_event(XactEvent event, void *unused)
+{
+	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
+		admitted_in = InvalidSubTransactionId;
+}
+
+static void
+at_subxact_event(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+				 void *unused)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB && admitted_in >= subxact)
+		admitted_in = InvalidSubTransactionId;
+}
+
+void
+admission_init(void)
+{
+	RegisterXactCallback(at_xact_event, NULL);
+	RegisterSubXactCallback(at_subxact_event, NULL);
+}

@@ -1,0 +1,16 @@
+/*
+ * throttle.h
+ *		Makes a query obey the scheduler.
+ */
+#ifndef ACID_HIVE_WLM_THROTTLE_H
+#define ACID_HIVE_WLM_THROTTLE_H
+
+#include "executor/execdesc.h"
+
+/* Gives a query that is about to run its pause points, and no more workers than it is allotted. */
+extern void throttle_query(QueryDesc *query);
+
+/* Makes every statement of PL/pgSQL a pause point, unless a debugger or profiler is loaded. */
+extern void throttle_plpgsql(void);
+
+#endif

@@ -1,0 +1,98 @@
+/*
+ * ticker.c
+ *		The timer that watches over a governed statement, whatever it is doing.
+ *
+ * A tick runs in a signal handler, so it never allocates, sleeps or raises an error.  Ticks fall
+ * on multiples of TICK_US.  PostgreSQL leaves its alarm set when a timeout is disabled, so all the
+ * short queries between two ticks share one system call, and each is as likely to be sampled as
+ * its length deserves.
+ */
+#include "postgres.h"
+
+#include <poll.h>
+
+#include "libpq/libpq-be.h"
+#include "miscadmin.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "wlm/scheduler.h"
+#include "wlm/state.h"
+#include "wlm/ticker.h"
+#include "wlm/triggers.h"
+#include "wlm/usage.h"
+
+#define TICKS_PER_CLIENT_CHECK 10
+#define LOCK_TRIES 200
+
+static TimeoutId timeout = MAX_TIMEOUTS;
+static volatile sig_atomic_t running = false;
+static int ticks;
+
+/*
+ * The alarm's handler has held off interrupts once.  Any more, and the code that it interrupted
+ * may hold a lightweight lock, or be in the midst of taking or releasing one.
+ */
+bool
+tick_try_lock(void)
+{
+	if (InterruptHoldoffCount > 1 || CritSectionCount > 0)
+		return false;
+	for (int i = 0; i < LOCK_TRIES; i++)
+		if (LWLockConditionalAcquire(workload->lock, LW_EXCLUSIVE))
+			return true;
+	return false;
+}
+
+/* PostgreSQL would not miss the client until it had a result to send. */
+static void
+check_client(void)
+{
+#ifdef POLLRDHUP
+	struct pollfd client = {.fd = MyProcPort ? MyProcPort->sock : -1, .events = POLLRDHUP};
+
+	if (poll(&client, 1, 0) > 0 && (client.revents & (POLLRDHUP | POLLHUP)) != 0)
+		ClientConnectionLost = InterruptPending = true;
+#endif
+}
+
+static void
+tick(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (!running)
+		return;
+	usage_measure(now);
+	if (my_query->state != QUERY_HELPING)
+		triggers_check(now);
+	if (++ticks % TICKS_PER_CLIENT_CHECK == 0 && my_query->has_slot && is_managed(my_query->pool))
+		check_client();
+	schedule_cores(now);
+}
+
+void
+ticker_start(void)
+{
+	if (timeout == MAX_TIMEOUTS)
+		timeout = RegisterTimeout(USER_TIMEOUT, tick);
+	ticks = 0;
+	pg_compiler_barrier();
+	running = true;
+	enable_timeout_every(timeout, (GetCurrentTimestamp() / TICK_US + 1) * TICK_US, TICK_MS);
+}
+
+void
+ticker_stop(void)
+{
+	if (!running)
+		return;
+	running = false;
+	disable_timeout(timeout, false);
+}
+
+bool
+ticker_is_running(void)
+{
+	return running;
+}
