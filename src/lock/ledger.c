@@ -16,6 +16,7 @@
 
 #include "common/catalog.h"
 #include "common/compat.h"
+#include "common/page_patch.h"
 #include "lock/ledger.h"
 #include "lock/memory.h"
 
@@ -59,9 +60,9 @@ typedef struct Edit
 {
 	Ledger *ledger;
 	Buffer buffer;
-	GenericXLogState *wal;
-	Page page;
 } Edit;
+
+static PagePatch patch; /* of the Edit in progress */
 
 static Relation relation = NULL;
 
@@ -128,23 +129,14 @@ finish_page(Edit *edit)
 
 	if (!BufferIsValid(edit->buffer))
 		return;
-	lsn = GenericXLogFinish(edit->wal);
+	lsn = page_patch_apply(&patch);
 	edit->ledger->lsn = Max(edit->ledger->lsn, lsn);
 	UnlockReleaseBuffer(edit->buffer);
 	edit->buffer = InvalidBuffer;
 }
 
-static void
-start_page(Edit *edit, BlockNumber block)
-{
-	edit->buffer = ReadBuffer(relation, block);
-	LockBuffer(edit->buffer, BUFFER_LOCK_EXCLUSIVE);
-	edit->wal = GenericXLogStart(relation);
-	edit->page = GenericXLogRegisterBuffer(edit->wal, edit->buffer,
-										   block == P_NEW ? GENERIC_XLOG_FULL_IMAGE : 0);
-}
-
-static SlotData *
+/* The slot on its page, to be changed through the patch. */
+static const SlotData *
 edit_slot(Edit *edit, ItemPointer tid)
 {
 	BlockNumber block = ItemPointerGetBlockNumber(tid);
@@ -152,9 +144,17 @@ edit_slot(Edit *edit, ItemPointer tid)
 	if (!BufferIsValid(edit->buffer) || BufferGetBlockNumber(edit->buffer) != block)
 	{
 		finish_page(edit);
-		start_page(edit, block);
+		edit->buffer = ReadBuffer(relation, block);
+		LockBuffer(edit->buffer, BUFFER_LOCK_EXCLUSIVE);
+		page_patch_begin(&patch, edit->buffer);
 	}
-	return slot_on_page(edit->page, block, ItemPointerGetOffsetNumber(tid));
+	return slot_on_page(BufferGetPage(edit->buffer), block, ItemPointerGetOffsetNumber(tid));
+}
+
+static void
+erase_slot(Edit *edit, ItemPointer tid)
+{
+	page_patch_add(&patch, &edit_slot(edit, tid)->record, &(int64){0}, sizeof(int64));
 }
 
 /* The stack can hold every slot, so that freeing one cannot fail. */
@@ -197,22 +197,28 @@ static void
 add_page(Ledger *ledger)
 {
 	HeapTuple row = form_free_slot();
-	Edit edit = {ledger};
-	BlockNumber block;
 	OffsetNumber count = 0;
+	GenericXLogState *wal;
+	BlockNumber block;
+	Buffer buffer;
+	Page page;
 
 	size_free_stack(ledger, ledger->slot_count + BLCKSZ / SLOT_ROW_SIZE);
-	start_page(&edit, P_NEW);
-	block = BufferGetBlockNumber(edit.buffer);
-	PageInit(edit.page, BLCKSZ, 0);
-	while (PageGetFreeSpace(edit.page) >= row->t_len)
+	buffer = ReadBuffer(relation, P_NEW);
+	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
+	wal = GenericXLogStart(relation);
+	page = GenericXLogRegisterBuffer(wal, buffer, GENERIC_XLOG_FULL_IMAGE);
+	block = BufferGetBlockNumber(buffer);
+	PageInit(page, BLCKSZ, 0);
+	while (PageGetFreeSpace(page) >= row->t_len)
 	{
 		count++;
 		ItemPointerSet(&row->t_data->t_ctid, block, count);
-		if (PageAddItem(edit.page, (Item) row->t_data, row->t_len, count, false, true) != count)
+		if (PageAddItem(page, (Item) row->t_data, row->t_len, count, false, true) != count)
 			elog(ERROR, "could not add a slot to the lock ledger");
 	}
-	finish_page(&edit);
+	ledger->lsn = GenericXLogFinish(wal);
+	UnlockReleaseBuffer(buffer);
 	heap_freetuple(row);
 
 	ledger->slot_count += count;
@@ -252,14 +258,13 @@ ledger_write(Ledger *ledger, StringInfo bytes, int state)
 	make_pending(ledger, record);
 	for (int piece = count - 1; piece >= 0; piece--)
 	{
-		SlotData *slot = edit_slot(&edit, &record->slots[piece]);
+		const SlotData *place = edit_slot(&edit, &record->slots[piece]);
+		SlotData slot = {id, piece, bytes->len, state, place->varlena_header};
 		int start = piece * SLOT_BYTES;
+		int size = Min(SLOT_BYTES, bytes->len - start);
 
-		slot->record = id;
-		slot->piece = piece;
-		slot->length = bytes->len;
-		slot->state = state;
-		memcpy(slot->bytes, bytes->data + start, Min(SLOT_BYTES, bytes->len - start));
+		memcpy(slot.bytes, bytes->data + start, size);
+		page_patch_add(&patch, place, &slot, offsetof(SlotData, bytes) + size);
 	}
 	finish_page(&edit);
 	dlist_delete(&record->pending);
@@ -328,9 +333,10 @@ ledger_write_pending(Ledger *ledger)
 		if (record->generation != ledger->generation)
 			continue;
 		if (record->erased)
-			edit_slot(&edit, &record->slots[0])->record = 0;
+			erase_slot(&edit, &record->slots[0]);
 		else
-			edit_slot(&edit, &record->slots[0])->state = record->state;
+			page_patch_add(&patch, &edit_slot(&edit, &record->slots[0])->state, &record->state,
+						   sizeof(int32));
 	}
 	finish_page(&edit);
 	clear_pending(ledger);
@@ -458,7 +464,7 @@ ledger_finish_rewrite(Ledger *ledger, const LedgerImage *image)
 	ListCell *cell;
 
 	foreach(cell, image->records)
-		edit_slot(&edit, linitial(((StoredRecord *) lfirst(cell))->slots))->record = 0;
+		erase_slot(&edit, linitial(((StoredRecord *) lfirst(cell))->slots));
 	finish_page(&edit);
 	foreach(cell, image->records)
 		free_slots(ledger, ((StoredRecord *) lfirst(cell))->slots);

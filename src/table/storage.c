@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/generic_xlog.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/transam.h"
@@ -22,6 +21,7 @@
 #include "utils/snapmgr.h"
 
 #include "common/catalog.h"
+#include "common/page_patch.h"
 #include "table/last_change.h"
 #include "table/manifest.h"
 #include "table/table_state.h"
@@ -238,16 +238,19 @@ compare_and_advance(const Storage *storage, int64 expected)
 	ItemPointerData tid = find_row(storages, storage);
 	OffsetNumber offset = ItemPointerGetOffsetNumber(&tid);
 	Buffer buffer = ReadBuffer(storages, ItemPointerGetBlockNumber(&tid));
+	const int64 *counter;
 	int64 next;
 
 	LockBuffer(buffer, BUFFER_LOCK_EXCLUSIVE);
-	next = row_on_page(BufferGetPage(buffer), offset)->next_write_id;
+	counter = &row_on_page(BufferGetPage(buffer), offset)->next_write_id;
+	next = *counter;
 	if (next == expected)
 	{
-		GenericXLogState *record = GenericXLogStart(storages);
+		PagePatch patch;
 
-		row_on_page(GenericXLogRegisterBuffer(record, buffer, 0), offset)->next_write_id++;
-		last_draw_lsn = GenericXLogFinish(record);
+		page_patch_begin(&patch, buffer);
+		page_patch_add(&patch, counter, &(int64){next + 1}, sizeof(int64));
+		last_draw_lsn = page_patch_apply(&patch);
 	}
 	UnlockReleaseBuffer(buffer);
 	table_close(storages, AccessShareLock);
