@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-
 #include "maintenance/transcribe.h"
 
 static bool
@@ -91,19 +89,6 @@ append_present(const OrcEnv *env, OrcVector *to, uint32 count)
 	to->count += count;
 }
 
-/* The writer ends a full stripe only when it is given a row, so give it one and take it back. */
-static void
-end_stripe_if_full(EventWriter *writer)
-{
-	static const Datum values[MaxHeapAttributeNumber];
-	static const RowIdentity identity;
-	bool nulls[MaxHeapAttributeNumber];
-
-	memset(nulls, true, sizeof(nulls));
-	event_writer_insert(writer, &identity, values, nulls);
-	event_writer_truncate(writer, event_writer_rows(writer) - 1);
-}
-
 void
 transcribe_rows(EventReader *reader, EventWriter *writer, const uint16 *rows, uint32 count)
 {
@@ -115,7 +100,7 @@ transcribe_rows(EventReader *reader, EventWriter *writer, const uint16 *rows, ui
 		OrcVector *row;
 		uint32 taken;
 
-		end_stripe_if_full(writer);
+		event_writer_make_room(writer);
 		events = event_buffer_begin_row(buffer);
 		row = events->children[EVENT_ROW];
 		taken = Min(count, BATCH_ROWS - events->count);

@@ -177,14 +177,11 @@ append_integer(const OrcEnv *env, OrcVector *vector, int64 value)
 	vector->ints[vector->count++] = value;
 }
 
-/* Appends all of an event but its row. */
-static inline OrcVector *
-begin_event(EventWriter *writer, EventOperation operation, const RowIdentity *identity,
-			int64 write_id)
+void
+event_writer_make_room(EventWriter *writer)
 {
-	EventBuffer *buffer = &writer->buffer;
+	const EventBuffer *buffer = &writer->buffer;
 	bool memory_is_full = event_writer_memory(writer) + buffer->spilled_size >= STRIPE_MEMORY;
-	OrcVector *events;
 
 	Assert(event_writer_is_open(writer));
 	if (unlikely(buffer->rows >= STRIPE_ROWS || memory_is_full))
@@ -192,7 +189,17 @@ begin_event(EventWriter *writer, EventOperation operation, const RowIdentity *id
 		encode_stripe(writer, !memory_is_full);
 		write_output(writer);
 	}
+}
 
+/* Appends all of an event but its row. */
+static inline OrcVector *
+begin_event(EventWriter *writer, EventOperation operation, const RowIdentity *identity,
+			int64 write_id)
+{
+	EventBuffer *buffer = &writer->buffer;
+	OrcVector *events;
+
+	event_writer_make_room(writer);
 	events = event_buffer_begin_row(buffer);
 	if (unlikely(events->count == events->capacity))
 		orc_vector_reserve(buffer->env, events, events->count + 1);

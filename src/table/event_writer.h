@@ -39,6 +39,8 @@ extern uint64 event_writer_rows(const EventWriter *writer);
 /* Rows from this position on are still in the buffer. */
 extern uint64 event_writer_rows_written(const EventWriter *writer);
 
+/* To append to the buffer directly, first let the writer end a stripe that is full. */
+extern void event_writer_make_room(EventWriter *writer);
 extern EventBuffer *event_writer_buffer(EventWriter *writer);
 
 /* Forgets the buffered rows from a position on.  Cannot fail. */
