@@ -39,8 +39,8 @@ murmur3(const uint8_t *bytes, size_t length)
 	}
 
 	/* Unlike the original, Hive extends the sign of these last bytes. */
-	for (int shift = 0; i < length; i++, shift += 8)
-		tail ^= (uint32_t) (int8_t) bytes[i] << shift;
+	for (size_t last = 0; last < length % 4; last++)
+		tail ^= (uint32_t) (int8_t) bytes[i + last] << (8 * last);
 
 	hash ^= scramble(tail) ^ (uint32_t) length;
 	hash = (hash ^ hash >> 16) * 0x85ebca6b;

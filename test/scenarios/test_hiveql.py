@@ -51,7 +51,8 @@ def statements_in(path, *starts):
 
 def test_article_on_transactional_tables(conn, shared, presidents):
     starts = re.findall(
-        r"(?m)^(?:\d\) )?(set hive[\w.]+|CREATE TABLE usa|insert into|DELETE from|update usa|MERGE into)",
+        r"(?m)^(?:\d\) )?(set hive[\w.]+|CREATE TABLE usa|insert into"
+        r"|DELETE from|update usa|MERGE into)",
         (article := shared / "articles/transactional-tables.txt").read_text(),
     )
     assert len(starts) == 10
