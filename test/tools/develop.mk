@@ -11,7 +11,7 @@ export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz lint format venv
 .PHONY: bench-locks soak-locks
-.PHONY: bench-compaction clean clean-builds
+.PHONY: bench-scale bench-compaction clean clean-builds
 
 packages:
 	@test/tools/install-packages build
@@ -21,6 +21,9 @@ demo: packages
 
 demo-large: packages
 	@PYTHONPATH=test/tools $(PYTHON3) examples/demo_large.py $(ROWS)
+
+bench-scale: packages
+	@PYTHONPATH=test/tools $(PYTHON3) test/bench/scale.py
 
 bench-compaction: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/compaction.py $(ARGS)
