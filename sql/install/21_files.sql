@@ -9,3 +9,13 @@ CREATE FUNCTION acid_hive.files(tbl regclass)
 COMMENT ON FUNCTION acid_hive.files IS
     'the files of a table under this snapshot, each at location/part/directory/file';
 
+CREATE FUNCTION acid_hive.owns_location(relid oid) RETURNS boolean
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'acid_hive_owns_location';
+COMMENT ON FUNCTION acid_hive.owns_location IS 'internal: may this server remove the table''s files?';
+
+CREATE FUNCTION acid_hive.adopt_warehouse() RETURNS void
+    LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_adopt_warehouse';
+COMMENT ON FUNCTION acid_hive.adopt_warehouse IS
+    'makes this server the one that cleans the database''s files in a shared warehouse';
+REVOKE EXECUTE ON FUNCTION acid_hive.adopt_warehouse FROM PUBLIC;
+

@@ -24,6 +24,8 @@ COMMENT ON FUNCTION acid_hive.oldest_lease IS 'internal: the id of the oldest le
 CREATE FUNCTION acid_hive.cleaning_blocker(relid oid, retired_by xid8, lease_horizon bigint)
     RETURNS text LANGUAGE sql
     RETURN CASE WHEN retired_by IS NOT NULL THEN coalesce(
+        (SELECT 'adopt_warehouse(): another server owns the shared warehouse'
+         WHERE NOT acid_hive.owns_location(relid)),
         (SELECT 'lease ' || lease FROM acid_hive.oldest_lease(relid) lease
          WHERE lease < lease_horizon),
         (SELECT holder FROM (

@@ -12,10 +12,12 @@
 #include "utils/snapmgr.h"
 
 #include "common/compat.h"
+#include "lock/statement.h"
 #include "table/fetch.h"
 #include "table/row_identity.h"
 #include "table/row_scan.h"
 #include "table/scan_callbacks.h"
+#include "table/table_lock.h"
 #include "table/view.h"
 
 /* What TABLESAMPLE takes for a block */
@@ -55,9 +57,12 @@ begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
 		scan->rows = row_scan_begin(rel, snapshot, NULL, NULL);
 	else
 	{
-		/* Logical replication looks here for a transaction to wait for. */
+		/* A subscriber is looking for a row to change, and must find nobody else changing it. */
 		if (snapshot != NULL && snapshot->snapshot_type == SNAPSHOT_DIRTY)
+		{
+			lock_table(RelationGetRelid(rel), NULL, lock_type_for_update(), HIVE_OP_UPDATE);
 			snapshot->xmin = snapshot->xmax = InvalidTransactionId;
+		}
 
 		/* Only an MVCC snapshot gives a set of files that belong together. */
 		PushCopiedSnapshot(GetTransactionSnapshot());

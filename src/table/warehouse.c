@@ -16,6 +16,7 @@
 
 #include "common/fault.h"
 #include "table/file_system.h"
+#include "table/ownership.h"
 #include "table/warehouse.h"
 
 #define COMPACTED_METADATA "{\"thisFileVersion\":\"0\",\"dataFormat\":\"compacted\"}"
@@ -62,6 +63,8 @@ warehouse_create_table_directory(const Storage *storage)
 	remember_path(storage->location, LEFTOVER_TABLE_DIRECTORY);
 	make_directories(root, shared ? storage->location + strlen(root) + 1 : storage->location,
 					 shared);
+	if (shared)
+		stamp_ownership(storage->location, false);
 	return true;
 }
 
@@ -183,7 +186,17 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 bool
 warehouse_remove(const char *path, TransactionId horizon)
 {
-	return remove_tree(path);
+	static bool has_warned = false;
+
+	if (server_owns_path(path))
+		return remove_tree(path);
+	if (!has_warned)
+		ereport(
+			LOG,
+			(errmsg("not removing \"%s\" because another server owns the shared warehouse", path),
+			 errhint("If this server has replaced that one, call acid_hive.adopt_warehouse().")));
+	has_warned = true;
+	return false;
 }
 
 static void
@@ -197,10 +210,8 @@ remove_leftovers(XactEvent event, void *argument)
 	{
 		const MadePath *made = lfirst(cell);
 
-		if (made->kind == LEFTOVER_STAGED)
+		if (made->kind == LEFTOVER_STAGED || event == XACT_EVENT_ABORT)
 			(void) remove_tree(made->path);
-		else if (event == XACT_EVENT_ABORT)
-			(void) warehouse_remove(made->path, InvalidTransactionId);
 	}
 	made_paths = NIL;
 }
@@ -219,7 +230,7 @@ remove_aborted_tables(SubXactEvent event, SubTransactionId subxact, SubTransacti
 			break;
 		if (made->kind == LEFTOVER_TABLE_DIRECTORY)
 		{
-			(void) warehouse_remove(made->path, InvalidTransactionId);
+			(void) remove_tree(made->path);
 			made_paths = list_delete_nth_cell(made_paths, i);
 		}
 	}

@@ -53,3 +53,42 @@ def test_publication_of_all_tables_breaks_neither_side(make_cluster):
     assert [row[:2] for row in target.rows("TABLE acid_hive.storages")] == [storages[0][:2]]
     subscriber.restart()
     assert subscriber.connect().rows("TABLE acid_hive.show_locks") == []
+
+
+def test_restored_copy_removes_nothing_from_a_shared_warehouse(make_cluster):
+    original = make_cluster({"acid_hive.cleaner_interval": "50ms"})
+    original.reload({"acid_hive.warehouse": str(original.make_directory("lake"))})
+    conn = original.connect()
+    conn.execute("CREATE TABLE t (id int) USING acid_hive WITH (no_auto_compaction = true)")
+    conn.execute("INSERT INTO t VALUES (1)")
+    conn.execute("INSERT INTO t VALUES (2)")
+    copy = original.base_backup()
+    conn.execute("INSERT INTO t VALUES (3); CREATE TABLE u USING acid_hive AS TABLE t")
+
+    copy.start().wait_for_log("another server owns the shared warehouse")
+    other = copy.connect()
+    other.execute("SELECT acid_hive.compact('t', 'major')")
+    reason = "SELECT waiting_for FROM acid_hive.show_compactions"
+    wait_until(lambda: "adopt_warehouse" in (other.value(reason) or ""), "the cleaner to hold back")
+    assert conn.value("SELECT sum(id) FROM (TABLE t UNION ALL TABLE u) both_tables") == 12
+
+    original.stop()
+    other.execute("SELECT acid_hive.adopt_warehouse()")
+    state = "SELECT state FROM acid_hive.show_compactions"
+    wait_until(lambda: other.value(state) == "succeeded", "the adopted files to be cleaned")
+
+
+def test_our_table_subscribes_to_a_heap_table(make_cluster):
+    source, target = make_cluster({"wal_level": "logical"}).connect(), make_cluster().connect()
+    source.execute("CREATE TABLE t AS SELECT g AS id, 0 AS v FROM generate_series(1, 3) g")
+    source.execute("ALTER TABLE t REPLICA IDENTITY FULL; CREATE PUBLICATION p FOR TABLE t")
+    target.execute("CREATE TABLE t (id int, v int) USING acid_hive")
+    info = source.info
+    target.execute(
+        f"CREATE SUBSCRIPTION s CONNECTION 'host={info.host} port={info.port} user={info.user}"
+        " dbname=postgres' PUBLICATION p"
+    )
+    wait_until(lambda: target.value("SELECT count(*) FROM t") == 3, "the first copy")
+    source.execute("INSERT INTO t VALUES (4, 0); UPDATE t SET v = id; DELETE FROM t WHERE id < 3")
+    rows = "SELECT * FROM t ORDER BY id"
+    wait_until(lambda: target.rows(rows) == [(3, 3), (4, 4)], "the changes")
