@@ -170,7 +170,11 @@ def test_rewrite_after_own_commit_txn_loses_no_row(conn, table, change):
     )
     conn.execute(f"RESET acid_hive.txn_id; SELECT acid_hive.commit_txn({txn})")
     assert rows(conn) == [(1, 1), (2, 2), (3, 3)]
-    conn.execute(f"ALTER TABLE t {change}; COMMIT")
+    # The Hive transaction keeps its lock until this one has committed.
+    conn.execute("SAVEPOINT s")
+    with raises_sqlstate("40P01"):
+        conn.execute(f"ALTER TABLE t {change}")
+    conn.execute("ROLLBACK TO s; COMMIT")
     assert rows(conn) == [(1, 1), (2, 2), (3, 3)]
 
 
