@@ -192,7 +192,7 @@ acid_hive_pool_states(PG_FUNCTION_ARGS)
 }
 
 static List *
-add_event(List *rows, const TriggerEvent *event)
+add_event(List *rows, const Firing *event)
 {
 	Row row = {0};
 
@@ -214,13 +214,13 @@ add_event(List *rows, const TriggerEvent *event)
 Datum
 acid_hive_trigger_events(PG_FUNCTION_ARGS)
 {
-	TriggerEvent *events = palloc(sizeof(workload->events));
+	Firing *events = palloc(sizeof(workload->events));
 	List *rows = NIL;
 	uint64 count;
 
 	LWLockAcquire(workload->lock, LW_SHARED);
 	count = workload->event_count;
-	memcpy(events, workload->events, Min(count, MAX_EVENTS) * sizeof(TriggerEvent));
+	memcpy(events, workload->events, Min(count, MAX_EVENTS) * sizeof(Firing));
 	LWLockRelease(workload->lock);
 
 	for (uint64 i = count - Min(count, MAX_EVENTS); i < count; i++)

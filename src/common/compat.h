@@ -116,6 +116,9 @@ run_executor_to_end(QueryDesc *query)
 #define SyncStandbysAreUndefined() (!WalSndCtl->sync_standbys_defined)
 #endif
 
+/* The socket is the first member of a Port, whose header needs those of Kerberos. */
+#define CLIENT_SOCKET (MyProcPort ? *(const pgsocket *) MyProcPort : PGINVALID_SOCKET)
+
 /* From libpq/libpq.h, which needs the headers of Kerberos.  NULL where there is no client. */
 extern PGDLLIMPORT struct WaitEventSet *FeBeWaitSet;
 #define FeBeWaitSetSocketPos 0

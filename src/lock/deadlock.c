@@ -125,7 +125,8 @@ follow_request(Search *search, Request *request)
 {
 	if (request->backend != NULL)
 		reach_proc(search, request->backend->proc);
-	else if (request->granted && OidIsValid(search->lessee) && request->lease.role == search->lessee)
+	else if (request->granted && OidIsValid(search->lessee) &&
+			 request->client.role == search->lessee)
 		search->found = true;
 	if (request->owner != NULL)
 		follow_owner(search, request->owner);

@@ -67,10 +67,10 @@ time_out(Pool *pool)
 	pool->statistics.timeouts++;
 	leave_pool(my_query);
 	LWLockRelease(workload->lock);
-	ereport(ERROR,
-			(errcode(ERRCODE_QUERY_CANCELED),
-			 errmsg("canceling statement due to queue timeout in pool \"%s\"", rules.path),
-			 errdetail("No slot came free in " INT64_FORMAT " ms.", rules.queue_timeout_us / 1000)));
+	ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
+					errmsg("canceling statement due to queue timeout in pool \"%s\"", rules.path),
+					errdetail("No slot came free in " INT64_FORMAT " ms.",
+							  rules.queue_timeout_us / 1000)));
 }
 
 static void

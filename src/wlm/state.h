@@ -164,7 +164,7 @@ struct GovernedQuery
 	uint64 process_turn;
 };
 
-typedef struct TriggerEvent
+typedef struct Firing
 {
 	TimestampTz fired_at;
 	Oid database;
@@ -176,7 +176,7 @@ typedef struct TriggerEvent
 	char pool[LABEL_SIZE];
 	char target[LABEL_SIZE];
 	char query[LABEL_SIZE];
-} TriggerEvent;
+} Firing;
 
 typedef struct Workload
 {
@@ -189,7 +189,7 @@ typedef struct Workload
 	uint64 event_count;
 	Governor *governors;
 	GovernedQuery *queries;
-	TriggerEvent events[MAX_EVENTS]; /* a ring */
+	Firing events[MAX_EVENTS]; /* a ring */
 } Workload;
 
 extern Workload *workload;

@@ -11,11 +11,11 @@
 
 #include <poll.h>
 
-#include "libpq/libpq-be.h"
 #include "miscadmin.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "common/compat.h"
 #include "wlm/scheduler.h"
 #include "wlm/state.h"
 #include "wlm/ticker.h"
@@ -49,7 +49,7 @@ static void
 check_client(void)
 {
 #ifdef POLLRDHUP
-	struct pollfd client = {.fd = MyProcPort ? MyProcPort->sock : -1, .events = POLLRDHUP};
+	struct pollfd client = {.fd = CLIENT_SOCKET, .events = POLLRDHUP};
 
 	if (poll(&client, 1, 0) > 0 && (client.revents & (POLLRDHUP | POLLHUP)) != 0)
 		ClientConnectionLost = InterruptPending = true;

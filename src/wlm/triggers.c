@@ -20,7 +20,7 @@ static uint64 fired_under = 0; /* the plan's fingerprint, or 0 if none has fired
 
 static uint64 first_unreported = NO_EVENT;
 static volatile sig_atomic_t killed = false;
-static TriggerEvent kill_event;
+static Firing kill_event;
 
 void
 triggers_reset(void)
@@ -69,18 +69,18 @@ mark_fired(const Governor *governor, int place)
 	fired[place] = true;
 }
 
-static const TriggerEvent *
+static const Firing *
 record_event(const Pool *pool, int place, const Pool *target, TimestampTz now)
 {
 	const PlanTrigger *trigger = &pool->governor->triggers[place];
-	TriggerEvent *event = &workload->events[workload->event_count % MAX_EVENTS];
+	Firing *event = &workload->events[workload->event_count % MAX_EVENTS];
 
-	*event = (TriggerEvent){.fired_at = now,
-							.database = MyDatabaseId,
-							.role = my_query->role,
-							.pid = MyProcPid,
-							.value = my_query->counters[trigger->counter],
-							.trigger = *trigger};
+	*event = (Firing){.fired_at = now,
+					  .database = MyDatabaseId,
+					  .role = my_query->role,
+					  .pid = MyProcPid,
+					  .value = my_query->counters[trigger->counter],
+					  .trigger = *trigger};
 	set_label(event->plan, pool->governor->plan);
 	set_label(event->pool, pool->rules.path);
 	set_label(event->target, target ? target->rules.path : "");
@@ -169,7 +169,7 @@ triggers_check(TimestampTz now)
 }
 
 static int
-errdetail_event(const TriggerEvent *event)
+errdetail_event(const Firing *event)
 {
 	Counter counter = event->trigger.counter;
 	const char *unit = counter < COUNTER_BYTES_READ ? "ms" : "bytes";
@@ -191,7 +191,7 @@ explain_kill(void *unused)
 
 /* Copies this backend's next event, unless the ring has lost it. */
 static bool
-next_unreported(TriggerEvent *event)
+next_unreported(Firing *event)
 {
 	bool found = false;
 
@@ -210,7 +210,7 @@ next_unreported(TriggerEvent *event)
 void
 triggers_report(void)
 {
-	TriggerEvent event;
+	Firing event;
 
 	if (first_unreported == NO_EVENT)
 		return;
