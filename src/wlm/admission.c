@@ -21,10 +21,22 @@
 /* Where this transaction first got a slot.  It holds locks from then on. */
 static SubTransactionId admitted_in = InvalidSubTransactionId;
 
+/* For cleaning up after an error, which may have been raised under the lock. */
+static void
+lock_after_error(void)
+{
+	if (LWLockHeldByMe(workload->lock))
+	{
+		HOLD_INTERRUPTS(); /* the error has reset the count */
+		LWLockRelease(workload->lock);
+	}
+	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+}
+
 void
 exit_pool(void)
 {
-	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
+	lock_after_error();
 	leave_pool(my_query);
 	LWLockRelease(workload->lock);
 }
@@ -44,6 +56,16 @@ lock_chosen_pool(void)
 	}
 }
 
+/* The error that follows may be caught, and the statement then goes on without a slot. */
+static void
+give_up_waiting(Pool *pool)
+{
+	leave_pool(my_query);
+	my_query->pool = pool;
+	my_query->state = my_query->started_at != 0 ? QUERY_RUNNING : QUERY_STARTING;
+	my_query->queued_at = 0;
+}
+
 /* Releases the lock. */
 static void
 reject(Pool *pool)
@@ -51,6 +73,7 @@ reject(Pool *pool)
 	PoolRules rules = pool->rules;
 
 	pool->statistics.rejections++;
+	give_up_waiting(pool);
 	LWLockRelease(workload->lock);
 	ereport(ERROR, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 					errmsg("the queue of pool \"%s\" is full", rules.path),
@@ -65,7 +88,7 @@ time_out(Pool *pool)
 	PoolRules rules = pool->rules;
 
 	pool->statistics.timeouts++;
-	leave_pool(my_query);
+	give_up_waiting(pool);
 	LWLockRelease(workload->lock);
 	ereport(ERROR, (errcode(ERRCODE_QUERY_CANCELED),
 					errmsg("canceling statement due to queue timeout in pool \"%s\"", rules.path),
@@ -88,7 +111,7 @@ find_new_queue(void)
 	LWLockRelease(workload->lock);
 }
 
-/* The holders in every pool count, since a cycle may pass through several queues. */
+/* The holders of every pool that has a queue count, since a cycle may pass through several. */
 static bool
 slot_holder_waits_for_me(void)
 {
@@ -101,8 +124,8 @@ slot_holder_waits_for_me(void)
 	{
 		const GovernedQuery *query = &workload->queries[i];
 
-		if (query->has_slot && is_managed(query->pool) && query != my_query &&
-			query->proc->databaseId == MyDatabaseId)
+		if (query->has_slot && is_managed(query->pool) && query->pool->queued > 0 &&
+			query != my_query && query->proc->databaseId == MyDatabaseId)
 			holders[count++] = query->proc;
 	}
 	LWLockRelease(workload->lock);
@@ -171,8 +194,10 @@ wait_for_slot(void)
 		{
 			/* Some changes of plan are announced by an invalidation alone. */
 			AcceptInvalidationMessages();
-			(void) active_plan();
-			avoid_deadlock();
+			if (active_plan() == NULL)
+				exit_pool();
+			else
+				avoid_deadlock();
 			next_check = TimestampTzPlusMilliseconds(now, DeadlockTimeout);
 		}
 		else
@@ -205,8 +230,9 @@ queue_for_slot(Pool *pool, TimestampTz now)
 	}
 	PG_CATCH();
 	{
-		/* The error may be caught within the statement. */
-		exit_pool();
+		lock_after_error();
+		give_up_waiting(my_query->pool);
+		LWLockRelease(workload->lock);
 		PG_RE_THROW();
 	}
 	PG_END_TRY();

@@ -189,9 +189,16 @@ raise_demand(Demand demand)
 
 	/* If this fails, there is something to clean up, and the next query tries again. */
 	statement.demand = Max(statement.demand, DEMAND_TRIGGERS);
-	enter_pool(demand, statement.submitted_at);
-	statement.demand = demand;
-	ticker_start();
+	PG_TRY();
+	{
+		enter_pool(demand, statement.submitted_at);
+		statement.demand = demand;
+	}
+	PG_FINALLY();
+	{
+		ticker_start();
+	}
+	PG_END_TRY();
 }
 
 static bool

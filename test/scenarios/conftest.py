@@ -7,6 +7,7 @@ import pytest
 from psycopg import sql
 
 from cluster import Cluster
+from governing import Governed
 from installation import SHARED, Installation
 
 database_numbers = itertools.count(1)
@@ -65,6 +66,12 @@ def db(request, server):
 def conn(db):
     """A connection to db."""
     return db.connect()
+
+
+@pytest.fixture
+def wm(db):
+    """db, prepared for a resource plan."""
+    return Governed(db)
 
 
 @pytest.fixture
