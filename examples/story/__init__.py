@@ -4,6 +4,7 @@ from cluster import Database
 from story.compaction import compaction
 from story.locks import locks
 from story.narrator import Narrator
+from story.resource_plans import resource_plans
 from story.stale_locks import stale_locks
 from story.tables import tables
 
@@ -17,4 +18,5 @@ def play(database: Database) -> None:
     tables(narrator)
     compaction(narrator)
     stale_locks(narrator)
+    resource_plans(narrator)
     narrator.say(f"The end.  All {narrator.checks} checks passed.")

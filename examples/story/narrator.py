@@ -78,10 +78,14 @@ class Session:
             return error
         raise StoryError(f"this should have failed: {query}")
 
+    def launch(self, query: str) -> Background:
+        """Start a statement, and go on while it runs."""
+        self._echo(query)
+        return Background(self.connection, query)
+
     def start(self, query: str, observer: "Session") -> Background:
         """Start a statement that must block."""
-        self._echo(query)
-        statement = Background(self.connection, query).wait_until_blocked(observer.connection)
+        statement = self.launch(query).wait_until_blocked(observer.connection)
         show("  (waiting)")
         return statement
 
