@@ -6,12 +6,17 @@
  * that has had the least CPU time for its share, and the processes left over are asked to pause.
  * No core is left idle, and only time really used is charged, so the ratio holds even when other
  * programs take part of the machine or a process cannot pause at once.
+ *
+ * A round seldom catches a short statement at work.  So a pool in which statements have lately
+ * begun counts as a rival, though no core is kept for it, and while a pool is ahead of its share
+ * its statements begin paused, where the next round finds them.
  */
 #include "postgres.h"
 
 #include <math.h>
 
 #include "miscadmin.h"
+#include "utils/timestamp.h"
 
 #include "wlm/scheduler.h"
 #include "wlm/state.h"
@@ -20,12 +25,21 @@
 /* A fraction of 0 still makes progress, since its queries hold locks. */
 #define SMALLEST_SHARE 0.01
 
-/* A pause that is not renewed ends by itself. */
-#define PAUSE_US (3 * TICK_US)
-
-/* How much CPU time a pool can save up, and how much it can come to owe. */
+/* How much CPU time a pool can save up, and for how long it can be made to pay off a debt. */
 #define LARGEST_CREDIT_US (5 * TICK_US)
-#define LARGEST_DEBT_US (100 * TICK_US)
+#define LONGEST_REPAYMENT_US (250 * TICK_US)
+
+/* In ticks */
+#define VISIT_LASTS 5
+#define BLOCKED_AFTER 3
+#define OVERDUE_AFTER 100
+
+typedef enum Contention
+{
+	CONTENTION_NONE,
+	CONTENTION_AMONG_CANDIDATES,
+	CONTENTION_WITH_VISITORS /* some pool has only short statements */
+} Contention;
 
 static double
 weight(const Pool *pool)
@@ -43,8 +57,29 @@ resume(GovernedQuery *process)
 		SetLatch(&process->proc->procLatch);
 }
 
-/* Lists, in each pool, the processes that want a core.  Returns whether some must go without. */
+/* Not every wait is announced: a function may block in a library, or on a page fault. */
 static bool
+wants_core(const GovernedQuery *process)
+{
+	return process->pausing ||
+		   (process->proc->wait_event_info == 0 && process->quiet_ticks < BLOCKED_AFTER);
+}
+
+static bool
+has_visitors(const Governor *governor)
+{
+	for (int i = 0; i < governor->pool_places; i++)
+	{
+		const Pool *pool = &governor->pools[i];
+
+		if (pool->candidates == NULL && governor->round - pool->visited_round <= VISIT_LASTS)
+			return true;
+	}
+	return false;
+}
+
+/* Lists, in each pool, the processes that want a core. */
+static Contention
 gather_candidates(Governor *governor)
 {
 	int processes = 0;
@@ -64,7 +99,7 @@ gather_candidates(Governor *governor)
 		if ((process->state != QUERY_RUNNING && process->state != QUERY_HELPING) ||
 			!is_managed(pool) || pool->governor != governor)
 			continue;
-		if (!process->pausing && process->proc->wait_event_info != 0)
+		if (!wants_core(process))
 		{
 			resume(process);
 			continue;
@@ -75,7 +110,11 @@ gather_candidates(Governor *governor)
 		process->next_candidate = pool->candidates;
 		pool->candidates = process;
 	}
-	return processes > cpu_cores() && (pools > 1 || any_fifo);
+	if (processes >= cpu_cores() && has_visitors(governor))
+		return CONTENTION_WITH_VISITORS;
+	if (processes > cpu_cores() && (pools > 1 || any_fifo))
+		return CONTENTION_AMONG_CANDIDATES;
+	return CONTENTION_NONE;
 }
 
 static void
@@ -99,7 +138,7 @@ projected_us(const Pool *pool)
 	return pool->virtual_us + (double) (pool->cores * TICK_US) / weight(pool);
 }
 
-/* Among those that have a candidate left, of which there must be one. */
+/* Among those that have a candidate left; NULL if none has. */
 static Pool *
 most_deserving_pool(Governor *governor)
 {
@@ -112,18 +151,27 @@ most_deserving_pool(Governor *governor)
 		if (pool->candidates != NULL && (best == NULL || projected_us(pool) < projected_us(best)))
 			best = pool;
 	}
-	if (best == NULL)
-		pg_unreachable();
 	return best;
+}
+
+/* Even the last in a fifo pool must get on, since it may hold a lock that others want. */
+static bool
+is_overdue(const GovernedQuery *process, int64 round)
+{
+	const GovernedQuery *query = process->leader;
+
+	return round - Max(query->served_round, query->started_at / TICK_US) > OVERDUE_AFTER;
 }
 
 /* Under fifo the oldest query goes first.  Otherwise queries take turns, as do their processes. */
 static bool
-goes_before(const GovernedQuery *one, const GovernedQuery *other, bool fifo)
+goes_before(const GovernedQuery *one, const GovernedQuery *other, const Pool *pool)
 {
+	int64 round = pool->governor->round;
+
 	if (one->leader == other->leader)
 		return one->process_turn < other->process_turn;
-	if (fifo)
+	if (pool->rules.fifo && !is_overdue(one, round) && !is_overdue(other, round))
 		return one->leader->started_at < other->leader->started_at;
 	return one->leader->query_turn < other->leader->query_turn;
 }
@@ -135,13 +183,26 @@ give_core(Pool *pool)
 	GovernedQuery *process;
 
 	for (GovernedQuery **link = best; *link != NULL; link = &(*link)->next_candidate)
-		if (goes_before(*link, *best, pool->rules.fifo))
+		if (goes_before(*link, *best, pool))
 			best = link;
 	process = *best;
 	*best = process->next_candidate;
 	process->process_turn = process->leader->query_turn = ++workload->turns;
+	process->served_round = process->leader->served_round = pool->governor->round;
 	pool->cores++;
 	resume(process);
+}
+
+/* Returns the pool that got the last core. */
+static const Pool *
+give_cores(Governor *governor)
+{
+	Pool *last = NULL;
+	Pool *next;
+
+	for (int core = 0; core < cpu_cores() && (next = most_deserving_pool(governor)) != NULL; core++)
+		give_core(last = next);
+	return last;
 }
 
 /* Counts from a pool that is being held back, so that an idle pool gains no lasting claim. */
@@ -150,43 +211,65 @@ limit_balances(Governor *governor, const Pool *held_back)
 {
 	double origin = held_back->virtual_us;
 	double credit = LARGEST_CREDIT_US / weight(held_back);
+	double debt = (double) LONGEST_REPAYMENT_US * cpu_cores();
 
 	for (int i = 0; i < governor->pool_places; i++)
 	{
 		Pool *pool = &governor->pools[i];
 
-		pool->virtual_us =
-			fmin(fmax(pool->virtual_us - origin, -credit), LARGEST_DEBT_US / weight(pool));
+		pool->virtual_us = fmin(fmax(pool->virtual_us - origin, -credit), debt);
 	}
 }
 
 static void
 play_round(Governor *governor, TimestampTz now)
 {
-	bool contended = gather_candidates(governor);
+	Contention contention = gather_candidates(governor);
+	TimestampTz until = TimestampTzPlusMilliseconds(now, PAUSE_MS);
+	const Pool *last_served = NULL;
 
-	charge_pools(governor, contended);
-	if (contended)
+	charge_pools(governor, contention != CONTENTION_NONE);
+	if (contention != CONTENTION_NONE && (last_served = give_cores(governor)) != NULL)
 	{
-		for (int core = 0; core < cpu_cores(); core++)
-			give_core(most_deserving_pool(governor));
-		limit_balances(governor, most_deserving_pool(governor));
+		const Pool *held_back = most_deserving_pool(governor);
+
+		limit_balances(governor, held_back ? held_back : last_served);
 	}
 	for (int i = 0; i < governor->pool_places; i++)
 	{
-		const Pool *pool = &governor->pools[i];
+		Pool *pool = &governor->pools[i];
+		bool is_ahead = last_served != NULL && pool->virtual_us > projected_us(last_served);
 
 		/* Within a pool that has every core, the kernel shares them more finely than we can. */
-		bool runs_freely = !contended || (pool->cores == cpu_cores() && !pool->rules.fifo);
+		bool runs_freely =
+			contention == CONTENTION_NONE || (contention == CONTENTION_AMONG_CANDIDATES &&
+											  pool->cores == cpu_cores() && !pool->rules.fifo);
 
+		pool->held_until = is_ahead ? until : 0;
 		for (GovernedQuery *process = pool->candidates; process; process = process->next_candidate)
 		{
 			if (runs_freely)
 				resume(process);
 			else
-				process->pause_until = now + PAUSE_US;
+				process->pause_until = until;
 		}
 	}
+}
+
+void
+schedule_arrival(TimestampTz now)
+{
+	Pool *pool = my_query->leader->pool;
+	int64 round = now / TICK_US;
+
+	if (!is_managed(pool))
+		return;
+	if (pool->visited_round != round)
+		pool->visited_round = round;
+
+	/* A core is given to a process for the whole tick, however many statements that is. */
+	if (pool->held_until > now && my_query->served_round != round)
+		my_query->pause_until = pool->held_until;
 }
 
 void

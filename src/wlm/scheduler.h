@@ -7,6 +7,14 @@
 
 #include "datatype/timestamp.h"
 
+#include "wlm/ticker.h"
+
+/* A pause that is not renewed ends by itself. */
+#define PAUSE_MS (3 * TICK_MS)
+
+/* For a statement that begins.  Takes no lock. */
+extern void schedule_arrival(TimestampTz now);
+
 /* For the ticker.  The first process to call it at each tick decides who pauses until the next. */
 extern void schedule_cores(TimestampTz now);
 

@@ -105,6 +105,8 @@ typedef struct Pool
 	double virtual_us; /* CPU time used under contention, divided by the share */
 	GovernedQuery *candidates;
 	int cores;
+	int64 visited_round;	/* when a statement last began here; needs no lock */
+	TimestampTz held_until; /* statements that begin before then begin paused */
 
 	PoolRules rules;
 } Pool;
@@ -157,11 +159,13 @@ struct GovernedQuery
 	pg_atomic_uint64 helpers_temp_bytes;
 	volatile TimestampTz pause_until;
 	volatile bool pausing;
+	volatile int quiet_ticks; /* in a row, in which it was free to run and did not */
 
 	/* The scheduler's */
 	GovernedQuery *next_candidate;
 	uint64 query_turn;
 	uint64 process_turn;
+	int64 served_round;
 };
 
 typedef struct Firing

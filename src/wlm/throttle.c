@@ -30,11 +30,15 @@ static void
 sleep_while_paused(void)
 {
 	static uint32 wait_event = 0;
-	long remaining_ms;
 
-	while ((remaining_ms =
-				TimestampDifferenceMilliseconds(GetCurrentTimestamp(), my_query->pause_until)) > 0)
+	for (;;)
 	{
+		long remaining_ms =
+			TimestampDifferenceMilliseconds(GetCurrentTimestamp(), my_query->pause_until);
+
+		/* A pause can be longer only if the clock has been set back. */
+		if (remaining_ms <= 0 || remaining_ms > PAUSE_MS)
+			return;
 		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, remaining_ms,
 						 named_wait_event(&wait_event, "PoolShare"));
 		ResetLatch(MyLatch);

@@ -4,8 +4,7 @@
  *
  * A tick runs in a signal handler, so it never allocates, sleeps or raises an error.  Ticks fall
  * on multiples of TICK_US.  PostgreSQL leaves its alarm set when a timeout is disabled, so all the
- * short queries between two ticks share one system call, and each is as likely to be sampled as
- * its length deserves.
+ * short queries between two ticks share one system call.
  */
 #include "postgres.h"
 
@@ -25,9 +24,12 @@
 #define TICKS_PER_CLIENT_CHECK 10
 #define LOCK_TRIES 200
 
+/* More than a tick itself costs, and less than the kernel's shortest time slice. */
+#define QUIET_CPU_US 500
+
 static TimeoutId timeout = MAX_TIMEOUTS;
 static volatile sig_atomic_t running = false;
-static int ticks;
+static unsigned int ticks;
 
 /*
  * The alarm's handler has held off interrupts once.  Any more, and the code that it interrupted
@@ -63,7 +65,10 @@ tick(void)
 
 	if (!running)
 		return;
-	usage_measure(now);
+	if (usage_measure(now) >= QUIET_CPU_US || my_query->pausing)
+		my_query->quiet_ticks = 0;
+	else if (my_query->quiet_ticks < PG_INT32_MAX)
+		my_query->quiet_ticks++;
 	if (my_query->state != QUERY_HELPING)
 		triggers_check(now);
 	if (++ticks % TICKS_PER_CLIENT_CHECK == 0 && my_query->has_slot && is_managed(my_query->pool))
@@ -74,12 +79,20 @@ tick(void)
 void
 ticker_start(void)
 {
+	static int64 settled_round = 0;
+	TimestampTz now = GetCurrentTimestamp();
+	int64 round = now / TICK_US;
+
 	if (timeout == MAX_TIMEOUTS)
 		timeout = RegisterTimeout(USER_TIMEOUT, tick);
-	ticks = 0;
+	if (round != settled_round)
+		usage_settle();
+	settled_round = round;
+	schedule_arrival(now);
+	ticks = my_query->quiet_ticks = 0;
 	pg_compiler_barrier();
 	running = true;
-	enable_timeout_every(timeout, (GetCurrentTimestamp() / TICK_US + 1) * TICK_US, TICK_MS);
+	enable_timeout_every(timeout, (round + 1) * TICK_US, TICK_MS);
 }
 
 void

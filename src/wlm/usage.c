@@ -2,7 +2,7 @@
  * usage.c
  *		What the running statement has used, with its parallel workers.
  *
- * The CPU clock costs a system call, so it is read only at ticks.  What was used before a
+ * The CPU clock costs a system call, so it is read about once a tick.  What was used before a
  * statement's first tick goes to its pool, which is how short queries are paid for, but not to the
  * statement, which may not be the one that used it.
  */
@@ -102,7 +102,7 @@ update_counters(TimestampTz now)
 		used.temp_bytes + (int64) pg_atomic_read_u64(&my_query->helpers_temp_bytes);
 }
 
-void
+int64
 usage_measure(TimestampTz now)
 {
 	Usage totals = process_totals();
@@ -117,6 +117,13 @@ usage_measure(TimestampTz now)
 		report_to_leader(&before);
 	else
 		update_counters(now);
+	return used.cpu_us - before.cpu_us;
+}
+
+void
+usage_settle(void)
+{
+	used.cpu_us += charge_cpu();
 }
 
 /* PostgreSQL is about to add this worker's pages to the leader's own, so they are taken back. */
