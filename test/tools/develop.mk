@@ -10,7 +10,7 @@ VENV = build/venv
 export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz lint format venv
-.PHONY: bench-locks soak-locks
+.PHONY: bench-locks bench-wlm soak-locks
 .PHONY: bench-scale bench-compaction clean clean-builds
 
 packages:
@@ -30,6 +30,9 @@ bench-compaction: packages
 
 bench-locks: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/locks.py $(ARGS)
+
+bench-wlm: packages
+	@PYTHONPATH=test/tools $(PYTHON3) test/bench/wlm.py $(ARGS)
 
 soak-locks: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/soak_locks.py $(ARGS)
