@@ -8,7 +8,7 @@
  * programs take part of the machine or a process cannot pause at once.
  *
  * A round seldom catches a short statement at work.  So a pool in which statements have lately
- * begun counts as a rival, though no core is kept for it, and while a pool is ahead of its share
+ * begun competes for as many cores as it has lately used, and while a pool is ahead of its share
  * its statements begin paused, where the next round finds them.
  */
 #include "postgres.h"
@@ -30,6 +30,7 @@
 #define LONGEST_REPAYMENT_US (250 * TICK_US)
 
 /* In ticks */
+#define LOAD_MEMORY 4
 #define VISIT_LASTS 5
 #define BLOCKED_AFTER 3
 #define OVERDUE_AFTER 100
@@ -66,13 +67,19 @@ wants_core(const GovernedQuery *process)
 }
 
 static bool
+was_visited(const Governor *governor, const Pool *pool)
+{
+	return governor->round - pool->visited_round <= VISIT_LASTS;
+}
+
+static bool
 has_visitors(const Governor *governor)
 {
 	for (int i = 0; i < governor->pool_places; i++)
 	{
 		const Pool *pool = &governor->pools[i];
 
-		if (pool->candidates == NULL && governor->round - pool->visited_round <= VISIT_LASTS)
+		if (pool->candidates == NULL && was_visited(governor, pool))
 			return true;
 	}
 	return false;
@@ -88,8 +95,13 @@ gather_candidates(Governor *governor)
 
 	for (int i = 0; i < governor->pool_places; i++)
 	{
-		governor->pools[i].candidates = NULL;
-		governor->pools[i].cores = 0;
+		Pool *pool = &governor->pools[i];
+
+		pool->candidates = NULL;
+		pool->cores = 0;
+		pool->unseen = was_visited(governor, pool) ? (int) rint(pool->load) : 0;
+		processes += pool->unseen;
+		pools += pool->unseen > 0;
 	}
 	for (int i = 0; i < MaxBackends; i++)
 	{
@@ -104,8 +116,11 @@ gather_candidates(Governor *governor)
 			resume(process);
 			continue;
 		}
-		processes++;
-		pools += pool->candidates == NULL;
+		pools += pool->candidates == NULL && pool->unseen == 0;
+		if (pool->unseen > 0)
+			pool->unseen--;
+		else
+			processes++;
 		any_fifo |= pool->rules.fifo;
 		process->next_candidate = pool->candidates;
 		pool->candidates = process;
@@ -118,16 +133,19 @@ gather_candidates(Governor *governor)
 }
 
 static void
-charge_pools(Governor *governor, bool contended)
+charge_pools(Governor *governor, int64 ticks, bool contended)
 {
 	for (int i = 0; i < governor->pool_places; i++)
 	{
 		Pool *pool = &governor->pools[i];
-		uint64 used = pg_atomic_read_u64(&pool->cpu_us);
+		uint64 total_us = pg_atomic_read_u64(&pool->cpu_us);
+		double used_us = (double) (total_us - pool->charged_us);
 
 		if (contended)
-			pool->virtual_us += (double) (used - pool->charged_us) / weight(pool);
-		pool->charged_us = used;
+			pool->virtual_us += used_us / weight(pool);
+		pool->load =
+			(pool->load * LOAD_MEMORY + used_us / TICK_US) / (double) (LOAD_MEMORY + ticks);
+		pool->charged_us = total_us;
 	}
 }
 
@@ -138,7 +156,7 @@ projected_us(const Pool *pool)
 	return pool->virtual_us + (double) (pool->cores * TICK_US) / weight(pool);
 }
 
-/* Among those that have a candidate left; NULL if none has. */
+/* Among those that want another core; NULL if none does. */
 static Pool *
 most_deserving_pool(Governor *governor)
 {
@@ -148,7 +166,8 @@ most_deserving_pool(Governor *governor)
 	{
 		Pool *pool = &governor->pools[i];
 
-		if (pool->candidates != NULL && (best == NULL || projected_us(pool) < projected_us(best)))
+		if ((pool->candidates != NULL || pool->unseen > 0) &&
+			(best == NULL || projected_us(pool) < projected_us(best)))
 			best = pool;
 	}
 	return best;
@@ -182,6 +201,12 @@ give_core(Pool *pool)
 	GovernedQuery **best = &pool->candidates;
 	GovernedQuery *process;
 
+	pool->cores++;
+	if (*best == NULL)
+	{
+		pool->unseen--;
+		return;
+	}
 	for (GovernedQuery **link = best; *link != NULL; link = &(*link)->next_candidate)
 		if (goes_before(*link, *best, pool))
 			best = link;
@@ -189,7 +214,6 @@ give_core(Pool *pool)
 	*best = process->next_candidate;
 	process->process_turn = process->leader->query_turn = ++workload->turns;
 	process->served_round = process->leader->served_round = pool->governor->round;
-	pool->cores++;
 	resume(process);
 }
 
@@ -222,13 +246,13 @@ limit_balances(Governor *governor, const Pool *held_back)
 }
 
 static void
-play_round(Governor *governor, TimestampTz now)
+play_round(Governor *governor, int64 ticks, TimestampTz now)
 {
 	Contention contention = gather_candidates(governor);
 	TimestampTz until = TimestampTzPlusMilliseconds(now, PAUSE_MS);
 	const Pool *last_served = NULL;
 
-	charge_pools(governor, contention != CONTENTION_NONE);
+	charge_pools(governor, ticks, contention != CONTENTION_NONE);
 	if (contention != CONTENTION_NONE && (last_served = give_cores(governor)) != NULL)
 	{
 		const Pool *held_back = most_deserving_pool(governor);
@@ -283,8 +307,10 @@ schedule_cores(TimestampTz now)
 		return;
 	if (governor->round != round && governor->database == MyDatabaseId)
 	{
+		int64 ticks = Max(round - governor->round, 1);
+
 		governor->round = round;
-		play_round(governor, now);
+		play_round(governor, ticks, now);
 	}
 	LWLockRelease(workload->lock);
 }

@@ -103,7 +103,9 @@ typedef struct Pool
 	/* The scheduler's */
 	uint64 charged_us;
 	double virtual_us; /* CPU time used under contention, divided by the share */
+	double load; /* the cores that it has lately used */
 	GovernedQuery *candidates;
+	int unseen; /* cores of its load that no candidate accounts for */
 	int cores;
 	int64 visited_round;	/* when a statement last began here; needs no lock */
 	TimestampTz held_until; /* statements that begin before then begin paused */
