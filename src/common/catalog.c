@@ -52,7 +52,7 @@ find_schema(void)
 	}
 }
 
-bool
+pg_attribute_hot bool
 extension_is_installed(void)
 {
 	if (IsBinaryUpgrade || !OidIsValid(MyDatabaseId))

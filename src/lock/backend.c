@@ -329,7 +329,7 @@ refuse_prepare(void)
 				 errmsg("cannot PREPARE a transaction that holds a Hive lock above SHARED_READ")));
 }
 
-static void
+static pg_attribute_hot void
 at_xact_event(XactEvent event, void *unused)
 {
 	if (my_backend == NULL)

@@ -44,7 +44,7 @@ purge_on_rollback(Oid ledger_relid)
 }
 
 /* Any relation of that name will do: the purge checks that it was the ledger. */
-static void
+static pg_attribute_hot void
 note_drop(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
 {
 	if (next_object_access_hook != NULL)
@@ -68,7 +68,7 @@ carry_out(const Purge *purge)
 	space_unlock();
 }
 
-static void
+static pg_attribute_hot void
 at_xact_event(XactEvent event, void *unused)
 {
 	ListCell *cell;

@@ -63,7 +63,7 @@ note_table_altered(Oid relid)
 	MemoryContextSwitchTo(previous);
 }
 
-static void
+static pg_attribute_hot void
 watch_objects(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
 {
 	if (previous_object_access)
@@ -107,7 +107,7 @@ announce_commit(void)
 		request_duty(MyDatabaseId, DUTY_CLEAN, 0, true);
 }
 
-static void
+static pg_attribute_hot void
 watch_transaction(XactEvent event, void *argument)
 {
 	/* Nothing of ours runs at COMMIT PREPARED, so the request would never be noticed. */

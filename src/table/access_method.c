@@ -154,7 +154,7 @@ is_acid_hive_table(Relation rel)
 	return rel->rd_tableam == &routine;
 }
 
-bool
+pg_attribute_hot bool
 is_acid_hive_relid(Oid relid)
 {
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));

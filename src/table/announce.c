@@ -38,7 +38,7 @@ announce_retirement(void)
 	retired = true;
 }
 
-static void
+static pg_attribute_hot void
 announce_at_end(XactEvent event, void *argument)
 {
 	ListCell *cell;

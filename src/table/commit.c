@@ -345,7 +345,7 @@ refuse_prepare(void)
 				 errmsg("cannot PREPARE a transaction that has written to an acid_hive table")));
 }
 
-static void
+static pg_attribute_hot void
 at_transaction_end(XactEvent event, void *argument)
 {
 	switch (event)

@@ -265,7 +265,7 @@ on_table_dropped(Oid relid)
 	RelationClose(rel);
 }
 
-static void
+static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
 {
 	if (current != NULL && class_id == RelationRelationId)

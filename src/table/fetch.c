@@ -49,7 +49,7 @@ static List *open_files = NIL; /* the least recently used comes first */
 static uint64 generation = 1;
 static bool columns_may_have_changed = false;
 
-void
+pg_attribute_hot void
 fetch_forget_all(void)
 {
 	if (memory != NULL)

@@ -90,7 +90,7 @@ custom_path(PlannerInfo *root, RelOptInfo *rel)
 	return &path->path;
 }
 
-static void
+static pg_attribute_hot void
 choose_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
 {
 	ListCell *cell;
@@ -115,7 +115,7 @@ choose_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *ent
 }
 
 /* Workers cannot see this backend's pending writes, and any function may read our tables. */
-static void
+static pg_attribute_hot void
 start_executor(QueryDesc *query, int flags)
 {
 	if (query->plannedstmt->parallelModeNeeded && stamps_exist())

@@ -246,7 +246,7 @@ relation_dropped(Relation rel)
 		storage_drop(storage_of(rel));
 }
 
-static void
+static pg_attribute_hot void
 object_accessed(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
 {
 	Relation rel;

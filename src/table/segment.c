@@ -283,7 +283,7 @@ segments_publish(int64 txn_id)
 	}
 }
 
-void
+pg_attribute_hot void
 segments_reset(void)
 {
 	undo_log = NULL;

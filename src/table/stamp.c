@@ -64,7 +64,7 @@ stamp_command(Stamp stamp)
 	return stamps[stamp].cid;
 }
 
-bool
+pg_attribute_hot bool
 stamps_exist(void)
 {
 	return last_stamp != NO_STAMP;
@@ -78,7 +78,7 @@ stamps_abort_subtransaction(SubTransactionId subxact)
 		stamps[stamp].aborted = true;
 }
 
-void
+pg_attribute_hot void
 stamps_reset(void)
 {
 	stamps = NULL;

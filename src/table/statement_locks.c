@@ -144,7 +144,7 @@ lock_for_query(QueryDesc *query)
 	MemoryContextDelete(scratch);
 }
 
-static void
+static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
 	/* Without the privileges nothing is locked, and the executor says which is missing. */

@@ -89,7 +89,7 @@ table_state_forget_lookups(void)
 	generation++;
 }
 
-void
+pg_attribute_hot void
 table_states_reset(void)
 {
 	memory = NULL;

@@ -56,7 +56,7 @@ check_template(void)
 				 errhint("Copy the database with pg_dump and pg_restore.")));
 }
 
-static void
+static pg_attribute_hot void
 object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
 {
 	if (access == OAT_POST_CREATE && class_id == DatabaseRelationId)

@@ -199,7 +199,7 @@ warehouse_remove(const char *path, TransactionId horizon)
 	return false;
 }
 
-static void
+static pg_attribute_hot void
 remove_leftovers(XactEvent event, void *argument)
 {
 	ListCell *cell;

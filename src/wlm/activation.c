@@ -151,7 +151,7 @@ plan_is_current(void)
 	return seen_changes == pg_atomic_read_u64(&workload->changes);
 }
 
-const ResourcePlan *
+pg_attribute_hot const ResourcePlan *
 active_plan(void)
 {
 	if (!extension_is_installed())
@@ -194,7 +194,7 @@ read_plan_to_commit(bool is_prepared)
 	MemoryContextSwitchTo(caller_context);
 }
 
-static void
+static pg_attribute_hot void
 at_xact_event(XactEvent event, void *unused)
 {
 	if (!changed_in_transaction)

@@ -281,7 +281,7 @@ enter_pool(Demand demand, TimestampTz submitted_at)
 		admitted_in = GetCurrentSubTransactionId();
 }
 
-static void
+static pg_attribute_hot void
 at_xact_event(XactEvent event, void *unused)
 {
 	if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)

@@ -113,7 +113,7 @@ attach(void)
 	throttle_plpgsql();
 }
 
-static bool
+static pg_attribute_hot bool
 is_governed_process(void)
 {
 	if (!workload_management || proc_exit_inprogress)
@@ -223,7 +223,7 @@ triggers_watch_start(const QueryDesc *query, int flags)
 		   demand_of_query(query->plannedstmt) == DEMAND_SLOT;
 }
 
-static void
+static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
 	started_query = NULL;
@@ -291,7 +291,7 @@ leader_is_governed(void)
 	return IsParallelWorker() && query_of(MyProc->lockGroupLeader)->state == QUERY_RUNNING;
 }
 
-static void
+static pg_attribute_hot void
 executor_run(QueryDesc *query, ScanDirection direction, uint64 count EXECUTE_ONCE_PARAMETER)
 {
 	bool helps = !in_hook && leader_is_governed();
@@ -321,7 +321,7 @@ step_finish(const Call *call)
 }
 
 /* AFTER triggers and the rest of a writing CTE run here, in the query's slot. */
-static void
+static pg_attribute_hot void
 executor_finish(QueryDesc *query)
 {
 	if (query == unfinished_query && !in_hook)
@@ -374,7 +374,7 @@ process_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
 }
 
 /* Another extension's hook may fail between ExecutorRun and ExecutorFinish. */
-static void
+static pg_attribute_hot void
 at_xact_event(XactEvent event, void *unused)
 {
 	if (unfinished_query != NULL && !in_hook)

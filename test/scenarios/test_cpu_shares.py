@@ -247,3 +247,26 @@ def test_fractions_divide_parallel_workers(pools, order):
     with suppress(psycopg.errors.QueryCanceled):
         rival.result()
     assert launched(small) == 4
+
+
+SHAPES = [
+    "SELECT count(*), sum(a.n) FROM numbers a JOIN numbers b USING (n) WHERE a.n % 3 = 0",
+    "SELECT n % 7, sum(n) FROM acid_numbers GROUP BY ROLLUP (1) HAVING sum(n) % 2 = 0 ORDER BY 1",
+    "SELECT max(r) FROM (SELECT rank() OVER (ORDER BY n) r FROM numbers) w WHERE r < 900",
+    "SELECT sum((SELECT count(*) FROM numbers b WHERE b.n < a.n)) FROM acid_numbers a WHERE n < 9",
+    """WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 5000)
+       SELECT count(*) FROM (TABLE numbers EXCEPT TABLE r) rest""",
+]
+
+
+@pytest.mark.parametrize("setup", ["RESET ALL", PARALLEL], ids=["serial", "parallel"])
+def test_pause_points_change_no_result(pools, setup):
+    expected = [pools.admin.rows(query) for query in SHAPES]
+    pools.activate(small=0.5)
+    pools.start("large")
+    conn = pools.connect("small", setup)
+    assert [conn.rows(query) for query in SHAPES] == expected
+    with conn.transaction():
+        conn.execute("DECLARE c SCROLL CURSOR FOR SELECT n FROM numbers WHERE n % 5000 = 0")
+        assert conn.column("FETCH 3 FROM c") == [5000, 10000, 15000]
+        assert conn.column("FETCH BACKWARD 2 FROM c") == [10000, 5000]
