@@ -14,6 +14,9 @@
 
 #define NO_EVENT PG_UINT64_MAX
 
+/* A function that catches this many cancellations is not going to end. */
+#define MAX_CANCELLATIONS 25
+
 /* Each fires once for a statement, so two pools cannot pass it to and fro. */
 static bool fired[MAX_TRIGGERS];
 static uint64 fired_under = 0; /* the plan's fingerprint, or 0 if none has fired */
@@ -21,12 +24,14 @@ static uint64 fired_under = 0; /* the plan's fingerprint, or 0 if none has fired
 static uint64 first_unreported = NO_EVENT;
 static volatile sig_atomic_t killed = false;
 static Firing kill_event;
+static volatile sig_atomic_t cancellations = 0;
 
 void
 triggers_reset(void)
 {
 	fired_under = 0;
 	killed = false;
+	cancellations = 0;
 }
 
 bool
@@ -143,6 +148,8 @@ cancel_statement(void)
 {
 	uint32 wait_event = MyProc->wait_event_info;
 
+	if (cancellations >= MAX_CANCELLATIONS)
+		ProcDiePending = true;
 	QueryCancelPending = InterruptPending = true;
 	SetLatch(MyLatch);
 
@@ -183,10 +190,17 @@ errdetail_event(const Firing *event)
 void
 explain_kill(void *unused)
 {
-	if (!killed || geterrcode() != ERRCODE_QUERY_CANCELED)
-		return;
-	errmsg("canceling statement due to trigger \"%s\"", kill_event.trigger.name);
-	errdetail_event(&kill_event);
+	if (killed && geterrcode() == ERRCODE_QUERY_CANCELED)
+	{
+		errmsg("canceling statement due to trigger \"%s\"", kill_event.trigger.name);
+		errdetail_event(&kill_event);
+		cancellations++;
+	}
+	else if (cancellations >= MAX_CANCELLATIONS && geterrcode() == ERRCODE_ADMIN_SHUTDOWN)
+	{
+		errmsg("terminating connection due to trigger \"%s\"", kill_event.trigger.name);
+		errdetail("The statement went on after it had been canceled %d times.", cancellations);
+	}
 }
 
 /* Copies this backend's next event, unless the ring has lost it. */

@@ -50,6 +50,8 @@ class Governed:
         self.database = database
         self.admin = database.connect()
         self.admin.execute(SETUP)
+        # Compiling a query takes long, and cannot be cancelled.
+        self.admin.execute(f"ALTER DATABASE {database.name} SET jit = off")
 
     def hive(self, script):
         self.admin.execute("SELECT acid_hive.hiveql(%s)", [script])

@@ -3,6 +3,7 @@
 import os
 import random
 import socket
+import struct
 import threading
 import time
 
@@ -213,6 +214,29 @@ def test_idle_cursors_and_transactions_hold_no_slot(wm):
     fetch = wm.queue("FETCH 1 FROM c", user)
     holder.release()
     assert fetch.result() == [(1,)]
+
+
+def test_a_suspended_portal_holds_no_slot(wm):
+    """As JDBC fetches rows.  libpq cannot, so the messages are written by hand."""
+
+    def message(kind, body=b""):
+        return kind + struct.pack("!i", len(body) + 4) + body
+
+    wm.activate()
+    user = wm.user()
+    with socket.socket(fileno=os.dup(user.fileno())) as line:
+        line.settimeout(20)
+        line.sendall(
+            message(b"P", b"\0SELECT generate_series(1, 9) FROM t\0\0\0")
+            + message(b"B", bytes(8))
+            + message(b"E", struct.pack("!xi", 2))
+            + message(b"H")
+        )
+        received = b""
+        while not received.endswith(message(b"s")):
+            received += (chunk := line.recv(1024))
+            assert chunk
+        assert wm.stats("running, admitted") == (0, 1)
 
 
 def test_a_transaction_is_queued_only_once(wm):

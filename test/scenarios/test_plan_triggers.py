@@ -3,6 +3,7 @@
 import re
 import time
 
+import psycopg
 import pytest
 
 import locking
@@ -53,6 +54,29 @@ def test_kill(wm):
         user.execute("SELECT pg_sleep(60) FROM pg_class")
     wm.hive("DISABLE WORKLOAD MANAGEMENT")
     assert wm.admin.rows("TABLE t") == [(1,)]
+
+
+def test_kill_ends_a_session_that_keeps_catching_it(wm):
+    wm.activate(trigger("stop", "ELAPSED_TIME > 20 DO KILL"))
+    stubborn = """DO $$ BEGIN LOOP
+        BEGIN PERFORM pg_sleep(60) FROM t; EXCEPTION WHEN query_canceled THEN END;
+    END LOOP; END $$"""
+    with pytest.raises(psycopg.OperationalError, match='connection due to trigger "stop"'):
+        Background(wm.user(), stubborn).result(20)
+    wm.wait_until_empty()
+
+
+@pytest.mark.parametrize(
+    "statement", ["SELECT generate_series(1, 1e10::bigint) FROM t", "COPY t FROM STDIN"]
+)
+def test_kill_takes_the_slot_from_a_stalled_client(wm, statement):
+    wm.activate(trigger("stop", "ELAPSED_TIME > 200 DO KILL"))
+    stalled = wm.user()
+    stalled.pgconn.send_query(statement.encode())
+    wait_until(lambda: wm.stats("admitted") == (1,), "the statement to start")
+    assert Background(wm.user(), READ).result(20) == [(1,)]
+    assert wm.stats("running") == (0,)
+    assert wm.admin.column("SELECT pid FROM acid_hive.wm_events")[0] == stalled.pid
 
 
 def test_each_statement_has_its_own_counters(wm):
