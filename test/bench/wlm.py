@@ -27,13 +27,15 @@ TRIGGER_TRIALS = 20
 HEAVY = "SELECT count(*) FROM pgbench_accounts WHERE md5(aid::text) < '1'"
 SHORT = "SELECT abalance FROM pgbench_accounts WHERE aid = :aid"
 ENDLESS = "SELECT count(*) FROM pgbench_accounts a, pgbench_accounts b WHERE a.aid + b.aid = 0"
-SCRIPTS = {"heavy": HEAVY, "short": f"\\set aid random(1, {ACCOUNTS})\n{SHORT}"}
+SORT = "SELECT count(DISTINCT n::text) FROM generate_series(1, 300000) n"
+SCRIPTS = {"heavy": HEAVY, "sort": SORT, "short": f"\\set aid random(1, {ACCOUNTS})\n{SHORT}"}
 
 # What each pool runs: a script, and clients for each core.
 Load = tuple[str, int] | None
 SPLITS: dict[str, tuple[Load, Load]] = {
     "Heavy queries, 2 clients a core in each pool": (("heavy", 2), ("heavy", 2)),
     "Heavy queries, 1 client a core against 4": (("heavy", 1), ("heavy", 4)),
+    "Sorts, which cannot pause midway, 2 clients a core": (("sort", 2), ("sort", 2)),
     "Heavy queries against short ones, 2 clients a core": (("heavy", 2), ("short", 2)),
     "Short queries against heavy ones, 4 clients a core": (("short", 4), ("heavy", 4)),
     "The 0.2 pool alone": (None, ("heavy", 2)),
@@ -231,7 +233,7 @@ PARTS: dict[str, Callable[[Cluster, argparse.Namespace], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--rounds", type=int, default=27, help="of pgbench -S, 3 seconds each")
+    parser.add_argument("--rounds", type=int, default=24, help="of pgbench -S, 3 seconds each")
     parser.add_argument("--seconds", type=float, default=4, help="of a split; a flood takes twice")
     arguments = parser.parse_args()
     if arguments.rounds < 2 or arguments.seconds < 1:
