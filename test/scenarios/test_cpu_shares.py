@@ -4,6 +4,7 @@ The server is told that it has one core, so the outcome does not depend on the m
 """
 
 import os
+import threading
 import time
 from contextlib import suppress
 
@@ -161,12 +162,22 @@ def test_paused_query_can_be_cancelled(pools, query):
     assert held.connection.value("SELECT count(*) FROM pg_am WHERE amname = 'heap'") == 1
 
 
-def test_short_statements_are_paused_too(pools):
+def test_statements_too_short_for_a_tick_are_paused(pools):
     pools.activate()
     pools.start("large")
     conn = pools.connect("small")
-    many = Background(conn, "SELECT n FROM numbers LIMIT 1;" * 20000)
-    pools.wait_until_paused(many.pid)
+
+    def work_until_ended():
+        with suppress(psycopg.OperationalError):
+            while True:
+                conn.execute("SELECT n FROM numbers LIMIT 1")
+
+    pid = conn.pid
+    client = threading.Thread(target=work_until_ended, daemon=True)
+    client.start()
+    wait_until(lambda: sum(pid in pools.ever_paused(1) for _ in range(30)) > 24, "long pauses", 20)
+    pools.end_sessions()
+    client.join()
 
 
 def test_paused_query_can_be_terminated(pools):
