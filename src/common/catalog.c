@@ -63,12 +63,17 @@ extension_is_installed(void)
 }
 
 Oid
+catalog_find_relid(const char *name)
+{
+	find_schema();
+	return OidIsValid(extension_oid) ? get_relname_relid(name, schema_oid) : InvalidOid;
+}
+
+Oid
 catalog_relid(const char *name)
 {
-	Oid relid;
+	Oid relid = catalog_find_relid(name);
 
-	find_schema();
-	relid = OidIsValid(extension_oid) ? get_relname_relid(name, schema_oid) : InvalidOid;
 	if (!OidIsValid(relid))
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("relation \"acid_hive.%s\" does not exist", name),

@@ -16,6 +16,7 @@ extern bool extension_is_installed(void);
 
 /* A table, index or sequence of schema acid_hive.  An error if it is missing. */
 extern Oid catalog_relid(const char *name);
+extern Oid catalog_find_relid(const char *name); /* InvalidOid instead of an error */
 extern Relation catalog_open(const char *name, LOCKMODE mode);
 
 /* Adds a row and its index entries, with no executor and so no triggers or checks. */

@@ -111,14 +111,18 @@ publish(const ResourcePlan *plan)
 	return true;
 }
 
-/* What was read may be older than anything that has been published since; then it is not used. */
-static void
+/*
+ * What was read may be older than anything that has been published since; then it is not used.
+ * Returns false if the tables cannot be read at present.
+ */
+static bool
 read_and_publish(void)
 {
 	uint64 publications = pg_atomic_read_u64(&workload->publications);
 	uint64 invalidations_before = invalidations;
 	MemoryContext caller_context;
 	const ResourcePlan *plan = NULL;
+	bool is_readable;
 
 	my_plan = NULL;
 	seen_invalidations = 0;
@@ -128,11 +132,13 @@ read_and_publish(void)
 			AllocSetContextCreate(TopMemoryContext, "resource plan", ALLOCSET_SMALL_SIZES);
 	MemoryContextReset(plan_context);
 
-	plans_relid = extension_is_installed() ? catalog_relid("plans") : InvalidOid;
+	plans_relid = extension_is_installed() ? catalog_find_relid("plans") : InvalidOid;
 	caller_context = MemoryContextSwitchTo(plan_context);
-	if (OidIsValid(plans_relid))
-		plan = check_limits(read_active_plan(false), WARNING);
+	is_readable = !OidIsValid(plans_relid) || read_active_plan(false, &plan);
 	MemoryContextSwitchTo(caller_context);
+	if (!is_readable)
+		return false;
+	plan = check_limits(plan, WARNING);
 
 	LWLockAcquire(workload->lock, LW_EXCLUSIVE);
 	if ((is_published(plan) || publications == pg_atomic_read_u64(&workload->publications)) &&
@@ -143,6 +149,7 @@ read_and_publish(void)
 		seen_changes = pg_atomic_read_u64(&workload->changes);
 	}
 	LWLockRelease(workload->lock);
+	return true;
 }
 
 bool
@@ -166,7 +173,8 @@ active_plan(void)
 	while (unlikely(seen_invalidations != invalidations || !plan_is_current()))
 	{
 		CHECK_FOR_INTERRUPTS();
-		read_and_publish();
+		if (!read_and_publish())
+			return NULL;
 	}
 	return my_plan;
 }
@@ -190,8 +198,9 @@ read_plan_to_commit(bool is_prepared)
 	if (!is_prepared)
 		LockDatabaseObject(RelationRelationId, catalog_relid("plans"), 0, ExclusiveLock);
 	caller_context = MemoryContextSwitchTo(TopTransactionContext);
-	plan_to_commit = check_limits(read_active_plan(true), ERROR);
+	(void) read_active_plan(true, &plan_to_commit);
 	MemoryContextSwitchTo(caller_context);
+	(void) check_limits(plan_to_commit, ERROR);
 }
 
 static pg_attribute_hot void

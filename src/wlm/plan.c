@@ -8,6 +8,7 @@
 #include "access/tableam.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
@@ -32,6 +33,8 @@ typedef struct PlanReader
 	List *attachments;
 	TupleTableSlot *row;
 	uint64 row_hash; /* of the values taken from the row so far */
+	bool may_wait;
+	bool has_failed;
 } PlanReader;
 
 PoolKey
@@ -119,14 +122,36 @@ get_microseconds(PlanReader *reader, const char *column)
 	return result;
 }
 
+/* A DROP EXTENSION, committed or not, must neither fail nor hold up everyone's queries. */
+static Relation
+open_if_available(const char *name, bool may_wait)
+{
+	Oid relid = catalog_find_relid(name);
+	Relation table;
+
+	if (may_wait)
+		return catalog_open(name, AccessShareLock);
+	if (!OidIsValid(relid) || !ConditionalLockRelationOid(relid, AccessShareLock))
+		return NULL;
+	if ((table = try_table_open(relid, NoLock)) == NULL)
+		UnlockRelationOid(relid, AccessShareLock);
+	return table;
+}
+
 /* Visits the plan's rows, or every row while no plan has been found. */
 static void
 scan_table(PlanReader *reader, const char *name, void (*visit)(PlanReader *))
 {
-	Relation table = catalog_open(name, AccessShareLock);
-	TableScanDesc scan = table_beginscan_strat(table, &reader->snapshot, 0, NULL, true, false);
+	Relation table = open_if_available(name, reader->may_wait);
 	const char *plan = reader->plan ? reader->plan->name : NULL;
+	TableScanDesc scan;
 
+	if (table == NULL)
+	{
+		reader->has_failed = true;
+		return;
+	}
+	scan = table_beginscan_strat(table, &reader->snapshot, 0, NULL, true, false);
 	reader->row = table_slot_create(table, NULL);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, reader->row))
 	{
@@ -321,13 +346,13 @@ visit_mapping(PlanReader *reader)
 	reader->plan->mappings = lappend(reader->plan->mappings, mapping);
 }
 
-ResourcePlan *
-read_active_plan(bool with_own_changes)
+bool
+read_active_plan(bool is_committing, const ResourcePlan **plan)
 {
-	Snapshot latest = RegisterSnapshot(GetCatalogSnapshot(catalog_relid("plans")));
-	PlanReader reader = {.snapshot = *latest};
+	Snapshot latest = RegisterSnapshot(GetCatalogSnapshot(catalog_find_relid("plans")));
+	PlanReader reader = {.snapshot = *latest, .may_wait = is_committing};
 
-	if (!with_own_changes)
+	if (!is_committing)
 		reader.snapshot.curcid = FirstCommandId;
 	scan_table(&reader, "plans", visit_plan);
 	if (reader.plan != NULL)
@@ -341,5 +366,6 @@ read_active_plan(bool with_own_changes)
 		reader.plan->fingerprint |= 1;
 	}
 	UnregisterSnapshot(latest);
-	return reader.plan;
+	*plan = reader.plan;
+	return !reader.has_failed;
 }

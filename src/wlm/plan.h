@@ -36,10 +36,11 @@ typedef struct ResourcePlan
 } ResourcePlan;
 
 /*
- * Reads what has been committed by now, with or without this transaction's own changes.  NULL if
- * no plan is active.  Rows that refer to nothing, as they do during a restore, are harmless.
+ * Reads what has been committed by now, and what this transaction has changed if it is committing.
+ * The plan is NULL if none is active.  Rows that refer to nothing, as they do during a restore, are
+ * harmless.  Only a commit waits for a table; anyone else gets false if one is locked or gone.
  */
-extern ResourcePlan *read_active_plan(bool with_own_changes);
+extern bool read_active_plan(bool is_committing, const ResourcePlan **plan);
 
 extern PoolKey pool_key(const char *path);
 

@@ -161,6 +161,16 @@ def test_dropping_the_extension_lets_the_queued_go(wm):
     wm.wait_until_empty()
 
 
+def test_an_uncommitted_drop_extension_holds_up_no_query(wm):
+    wm.activate()
+    dropper = wm.database.connect()
+    dropper.execute("BEGIN; DROP EXTENSION acid_hive")
+    user = wm.user()
+    assert Background(user, READ).result(20) == [(1,)]
+    dropper.execute("ROLLBACK")
+    assert pool_of(user) == ["default"]
+
+
 def test_wm_queries(wm):
     wm.activate()
     running, queued = wm.hold(), wm.queue(READ, wm.user("wm_bo"))
