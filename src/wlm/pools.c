@@ -221,6 +221,7 @@ open_pool(Governor *governor)
 	*pool = (Pool){.governor = governor, .statistics.since = GetCurrentTimestamp()};
 	dlist_init(&pool->queue);
 	pg_atomic_init_u64(&pool->cpu_us, 0);
+	pg_atomic_init_u32(&pool->visits, 0);
 	return pool;
 }
 

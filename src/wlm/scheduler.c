@@ -29,6 +29,9 @@
 #define LARGEST_CREDIT_US (5 * TICK_US)
 #define LONGEST_REPAYMENT_US (250 * TICK_US)
 
+/* Pools that use this much of the cores may be short of them. */
+#define SATURATION 0.8
+
 /* In ticks */
 #define LOAD_MEMORY 4
 #define VISIT_LASTS 5
@@ -85,6 +88,25 @@ has_visitors(const Governor *governor)
 	return false;
 }
 
+static bool
+is_saturated(const Governor *governor)
+{
+	double load = 0;
+
+	for (int i = 0; i < governor->pool_places; i++)
+		load += governor->pools[i].load;
+	return load >= SATURATION * cpu_cores();
+}
+
+/* A busy pool may have used no more only because it got no more, so it is offered another core. */
+static int
+estimated_demand(const Pool *pool, bool saturated)
+{
+	int cores = (int) rint(pool->load);
+
+	return saturated && cores > 0 && rint(pool->visitors) > cores ? cores + 1 : cores;
+}
+
 /* Lists, in each pool, the processes that want a core. */
 static Contention
 gather_candidates(Governor *governor)
@@ -92,6 +114,7 @@ gather_candidates(Governor *governor)
 	int processes = 0;
 	int pools = 0;
 	bool any_fifo = false;
+	bool saturated = is_saturated(governor);
 
 	for (int i = 0; i < governor->pool_places; i++)
 	{
@@ -99,7 +122,7 @@ gather_candidates(Governor *governor)
 
 		pool->candidates = NULL;
 		pool->cores = 0;
-		pool->unseen = was_visited(governor, pool) ? (int) rint(pool->load) : 0;
+		pool->unseen = was_visited(governor, pool) ? estimated_demand(pool, saturated) : 0;
 		processes += pool->unseen;
 		pools += pool->unseen > 0;
 	}
@@ -132,6 +155,12 @@ gather_candidates(Governor *governor)
 	return CONTENTION_NONE;
 }
 
+static double
+moving_average(double average, double sum, int64 ticks)
+{
+	return (average * LOAD_MEMORY + sum) / (double) (LOAD_MEMORY + ticks);
+}
+
 static void
 charge_pools(Governor *governor, int64 ticks, bool contended)
 {
@@ -143,8 +172,9 @@ charge_pools(Governor *governor, int64 ticks, bool contended)
 
 		if (contended)
 			pool->virtual_us += used_us / weight(pool);
-		pool->load =
-			(pool->load * LOAD_MEMORY + used_us / TICK_US) / (double) (LOAD_MEMORY + ticks);
+		pool->load = moving_average(pool->load, used_us / TICK_US, ticks);
+		pool->visitors =
+			moving_average(pool->visitors, pg_atomic_exchange_u32(&pool->visits, 0), ticks);
 		pool->charged_us = total_us;
 	}
 }
@@ -283,6 +313,7 @@ play_round(Governor *governor, int64 ticks, TimestampTz now)
 void
 schedule_arrival(TimestampTz now)
 {
+	static int64 counted_round = 0;
 	Pool *pool = my_query->leader->pool;
 	int64 round = now / TICK_US;
 
@@ -290,6 +321,9 @@ schedule_arrival(TimestampTz now)
 		return;
 	if (pool->visited_round != round)
 		pool->visited_round = round;
+	if (counted_round != round)
+		pg_atomic_fetch_add_u32(&pool->visits, 1);
+	counted_round = round;
 
 	/* A core is given to a process for the whole tick, however many statements that is. */
 	if (pool->held_until > now && my_query->served_round != round)

@@ -102,8 +102,10 @@ typedef struct Pool
 
 	/* The scheduler's */
 	uint64 charged_us;
-	double virtual_us; /* CPU time used under contention, divided by the share */
-	double load; /* the cores that it has lately used */
+	double virtual_us;		 /* CPU time used under contention, divided by the share */
+	double load;			 /* the cores that it has lately used */
+	double visitors;		 /* the processes that have lately begun a statement in each tick */
+	pg_atomic_uint32 visits; /* such processes since the last round */
 	GovernedQuery *candidates;
 	int unseen; /* cores of its load that no candidate accounts for */
 	int cores;

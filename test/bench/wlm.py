@@ -38,6 +38,7 @@ SPLITS: dict[str, tuple[Load, Load]] = {
     "Sorts, which cannot pause midway, 2 clients a core": (("sort", 2), ("sort", 2)),
     "Heavy queries against short ones, 2 clients a core": (("heavy", 2), ("short", 2)),
     "Short queries against heavy ones, 4 clients a core": (("short", 4), ("heavy", 4)),
+    "Short queries, 4 clients a core in each pool": (("short", 4), ("short", 4)),
     "The 0.2 pool alone": (None, ("heavy", 2)),
 }
 
