@@ -1,4 +1,4 @@
-"""What scenarios import.  The fixtures are in conftest.py."""
+"""What scenarios import.  The fixtures are in test/conftest.py."""
 
 import re
 from contextlib import contextmanager

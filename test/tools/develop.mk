@@ -6,10 +6,11 @@ SYSTEM_PYTHON = $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 PYTHON3 ?= $(SYSTEM_PYTHON)
 SUITES = unit regress pgtap isolation tap scenarios
 VENV = build/venv
+INTEROP_VENV = build/interop/venv
 
 export PG_CONFIG
 
-.PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz lint format venv
+.PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz interop lint format venv
 .PHONY: bench-locks bench-wlm soak-locks
 .PHONY: bench-scale bench-compaction clean clean-builds
 
@@ -51,6 +52,14 @@ $(SUITES:%=test-%): test-%:
 fuzz:
 	@test/tools/install-packages build fuzz
 	@$(PYTHON3) test/tools/run_tests.py fuzz $(T)
+
+interop:
+	@test/tools/install-packages build interop
+	@cmp -s test/interop/requirements.txt $(INTEROP_VENV)/requirements.txt || { \
+		$(SYSTEM_PYTHON) -m venv $(INTEROP_VENV) && \
+		$(INTEROP_VENV)/bin/pip install --quiet --requirement test/interop/requirements.txt && \
+		cp test/interop/requirements.txt $(INTEROP_VENV); }
+	@$(INTEROP_VENV)/bin/python test/tools/run_tests.py interop $(T)
 
 lint: venv
 	@PATH="$(CURDIR)/$(VENV)/bin:$$PATH" test/tools/lint $(T)

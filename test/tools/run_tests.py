@@ -10,7 +10,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from installation import CORES, HarnessError, Installation
-from suites import SUITES, Job, Outcome
+from suites import DEFAULT_SUITES, SUITES, Job, Outcome
 
 
 def report(job: Job, outcome: Outcome, seconds: float) -> str:
@@ -53,10 +53,12 @@ def run_suites(suites: list[str], names: list[str]) -> list[Outcome]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=SUITES, help="all but fuzz, if none is given")
+    parser.add_argument(
+        "suite", nargs="?", choices=SUITES, help="by default, all but fuzz and interop"
+    )
     parser.add_argument("names", nargs="*", help="tests of that suite")
     arguments = parser.parse_args()
-    suites = [arguments.suite] if arguments.suite else [name for name in SUITES if name != "fuzz"]
+    suites = [arguments.suite] if arguments.suite else list(DEFAULT_SUITES)
     try:
         outcomes = run_suites(suites, arguments.names)
     except HarnessError as error:

@@ -232,7 +232,7 @@ def tap(names: Sequence[str]) -> list[Job]:
 
 
 def _run_pytest(test: Path, selector: str, outcome: Outcome) -> None:
-    report = _results_directory(f"scenarios-{test.stem}{selector}") / "report.xml"
+    report = _results_directory(f"{test.parent.name}-{test.stem}{selector}") / "report.xml"
     target = f"{test.relative_to(ROOT)}{selector}"
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", target]
     status, _ = outcome.run(command, clean_environment())
@@ -245,14 +245,22 @@ def _run_pytest(test: Path, selector: str, outcome: Outcome) -> None:
     outcome.count(status, len(cases) - failed - len(skips), failed, skips)
 
 
-def scenarios(names: Sequence[str]) -> list[Job]:
+def _pytest_jobs(suite: str, names: Sequence[str]) -> list[Job]:
     jobs = []
     for name in names or [""]:
         file, separator, function = name.partition("::")
-        for test in _select("test/scenarios/test_*.py", [file] if file else []):
+        for test in _select(f"test/{suite}/test_*.py", [file] if file else []):
             run = partial(_run_pytest, test, separator + function)
-            jobs.append(Job(f"scenarios {test.stem}", run))
+            jobs.append(Job(f"{suite} {test.stem}", run))
     return jobs
+
+
+def scenarios(names: Sequence[str]) -> list[Job]:
+    return _pytest_jobs("scenarios", names)
+
+
+def interop(names: Sequence[str]) -> list[Job]:
+    return _pytest_jobs("interop", names)
 
 
 def _run_fuzzer(program: Path, outcome: Outcome) -> None:
@@ -279,4 +287,5 @@ def fuzz(names: Sequence[str]) -> list[Job]:
     return [Job(program.name, partial(_run_fuzzer, program)) for program in programs]
 
 
-SUITES = {each.__name__: each for each in (unit, regress, isolation, pgtap, tap, scenarios, fuzz)}
+DEFAULT_SUITES = {each.__name__: each for each in (unit, regress, isolation, pgtap, tap, scenarios)}
+SUITES = DEFAULT_SUITES | {"fuzz": fuzz, "interop": interop}
