@@ -122,11 +122,15 @@ class Model:
         for request in self.requests.values():
             if not request.granted and not self._blockers(request):
                 request.granted = True
-                self.passes += any(self._rivals(request, r) for r in self._ahead_of(request))
+                self.passes += self.has_passed(request)
                 changes = (c for c in request.components if c.operation in ("UPDATE", "DELETE"))
                 if request.txn:
                     request.txn.writes.update(component.name for component in changes)
                 return self._grant()
+
+    def has_passed(self, request):
+        """Whether it is granted although an earlier request conflicts with it."""
+        return request.granted and any(self._rivals(request, r) for r in self._ahead_of(request))
 
     def _ahead_of(self, request):
         return [other for other in self.requests.values() if other.arrived < request.arrived]
@@ -207,8 +211,8 @@ class Model:
 
     def add_dynamic_partitions(self, label, table, partitions, operation):
         txn = self._open(label)
-        txn.writes.discard(table.folded())
         if operation != "INSERT":
+            txn.writes.discard(table.folded())
             txn.writes.update(table._replace(partition=each).folded() for each in partitions)
 
     # Write ids
