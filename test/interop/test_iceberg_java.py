@@ -19,7 +19,7 @@ from support import wait_until
 CLIENT = ROOT / "clients/java"
 SOURCES = ROOT / "test/interop/iceberg_java"
 PASSWORD = "s3cret&word"
-SHORT_LEASE = {"lock.heartbeat-timeout-ms": 2000, "lock.heartbeat-interval-ms": 200}
+SHORT_LEASE = {"lock.heartbeat-timeout-ms": 4000, "lock.heartbeat-interval-ms": 200}
 
 
 class Engine:
@@ -46,6 +46,14 @@ class Engine:
         for name, value in properties.items():
             if value is not None:
                 self.ask("set", name, value)
+
+    def stall_in_commit(self, name):
+        """Starts a commit, which goes on to its rename when the returned file is removed."""
+        gate = self.log_path.with_suffix(".gate")
+        self.ask("gate", gate)
+        self.send("append", name, 1, 1)
+        wait_until(gate.exists, "the commit to reach its rename")
+        return gate
 
     def log(self):
         return self.log_path.read_text()
@@ -119,53 +127,49 @@ def lake(make_cluster, tmp_path, jars):
         yield Lake(make_cluster({"listen_addresses": "127.0.0.1"}), tmp_path, jars, stack)
 
 
-def start_appends(engines, threads, commits, rename_ms):
+def test_no_commit_is_lost_across_a_server_crash(lake):
+    engines = [lake.engine(SHORT_LEASE) for _ in range(3)]
+    location = engines[0].ask("create")
     for engine in engines:
-        engine.ask("rename_ms", rename_ms)
         assert engine.ask("files") == ""
     for number, engine in enumerate(engines):
-        engine.send("append", f"writer{number}_", threads, commits)
-
-
-def acknowledged(engines):
-    answers = [engine.answer() for engine in engines]
-    assert not any("Exception" in answer for answer in answers), answers
-    return sorted(" ".join(answers).split())
-
-
-def test_no_commit_is_lost_across_a_server_crash(lake):
-    engines = [lake.engine({"lock.heartbeat-timeout-ms": 5000}) for _ in range(3)]
-    location = engines[0].ask("create")
-    start_appends(engines, threads=2, commits=10, rename_ms=100)
+        engine.send("append", f"writer{number}_", 2, 10)
 
     contended = [(f"{location}/metadata/v{n}.metadata.json", "WAITING") for n in range(5, 30)]
     wait_until(lambda: set(lake.locks()) & set(contended), "a commit to wait for another")
     lake.crash()
 
-    committed = acknowledged(engines)
-    assert len(committed) == 30
+    committed = sorted(name for engine in engines for name in engine.answer().split())
+    assert committed == [f"writer{w}_{n}.parquet" for w in range(3) for n in range(10)]
     assert sorted(engines[0].ask("files").split()) == committed
     lake.wait_for_locks()
 
 
-def test_commits_are_lost_without_the_lock(lake):
-    engines = [lake.engine({"lock-impl": None}) for _ in range(2)]
-    engines[0].ask("create")
-    start_appends(engines, threads=1, commits=2, rename_ms=1000)
-    committed = acknowledged(engines)
-    assert set(lake.engine().ask("files").split()) < set(committed)
+@pytest.mark.parametrize("locked", [True, False])
+def test_a_commit_is_overwritten_only_without_the_lock(lake, locked):
+    slow, quick = (lake.engine({} if locked else {"lock-impl": None}) for _ in range(2))
+    next_file = quick.ask("create") + "/metadata/v2.metadata.json"
+    gate = slow.stall_in_commit("slow")
+    quick.send("append", "quick", 1, 1)
+    if locked:
+        lake.wait_for_locks((next_file, "ACQUIRED"), (next_file, "WAITING"))
+        gate.unlink()
+    assert quick.answer() == "quick0.parquet"
+    gate.unlink(missing_ok=True)
+    assert slow.answer() == "slow0.parquet"
+    files = slow.ask("files").split()
+    assert "slow0.parquet" in files
+    assert ("quick0.parquet" in files) == locked
 
 
 def test_a_commit_waits_for_a_live_holder_and_outlasts_a_killed_one(lake):
     holder, successor = lake.engine(SHORT_LEASE), lake.engine()
     next_file = successor.ask("create") + "/metadata/v2.metadata.json"
-    holder.ask("rename_ms", 600_000)
-    holder.send("append", "killed", 1, 1)
-    lake.wait_for_locks((next_file, "ACQUIRED"))
+    holder.stall_in_commit("killed")
     successor.send("append", "successor", 1, 1)
     lake.wait_for_locks((next_file, "ACQUIRED"), (next_file, "WAITING"))
 
-    outlived_ttl = """SELECT last_heartbeat > acquired_at + interval '2.5 s'
+    outlived_ttl = """SELECT last_heartbeat > acquired_at + interval '4.5 s'
                       FROM acid_hive.show_locks WHERE state = 'ACQUIRED'"""
     wait_until(lambda: lake.conn.value(outlived_ttl), "heartbeats")
     assert lake.locks() == [(next_file, "ACQUIRED"), (next_file, "WAITING")]
@@ -183,7 +187,7 @@ def test_holder_and_waiter_outlive_a_restart(lake):
 
     lake.cluster.restart()
     lake.conn = lake.cluster.connect()
-    time.sleep(2.5)  # Only heartbeats on a new connection keep the lease for this long.
+    time.sleep(4.5)  # Only heartbeats on a new connection keep the lease for this long.
     lake.wait_for_locks(("t", "ACQUIRED"), ("t", "WAITING"))
     assert holder.ask("release", "t", "holder") == "true"
     assert waiter.answer() == "true"

@@ -1,4 +1,5 @@
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
@@ -29,16 +30,21 @@ import org.apache.iceberg.util.LockManagers;
 public final class Engine {
   private static final TableIdentifier TABLE = TableIdentifier.of("sales", "orders");
   private static final Logger DRIVER_LOG = Logger.getLogger("org.postgresql");
-  private static volatile long renameMs;
+  private static final long RENAME_NANOS = 100_000_000;
+
+  /** If set, a commit makes this file before its rename, and stalls until the file is removed. */
+  private static volatile File gate;
 
   /** Like an object store, it takes its time over a rename and overwrites what is there. */
   public static final class SlowStore extends RawLocalFileSystem {
     @Override
     public boolean rename(Path from, Path to) throws IOException {
       if (to.getName().endsWith(".metadata.json")) {
-        long end = System.nanoTime() + renameMs * 1_000_000;
-        while (System.nanoTime() < end) {
-          LockSupport.parkNanos(end - System.nanoTime());
+        LockSupport.parkNanos(RENAME_NANOS);
+        if (gate != null && gate.createNewFile()) {
+          while (gate.exists()) {
+            LockSupport.parkNanos(RENAME_NANOS);
+          }
         }
       }
       return super.rename(from, to);
@@ -111,7 +117,7 @@ public final class Engine {
   private Object run(String[] words) throws Exception {
     return switch (words[0]) {
       case "set" -> properties.put(words[1], words[2]);
-      case "rename_ms" -> renameMs = Long.parseLong(words[1]);
+      case "gate" -> gate = new File(words[1]);
       case "create" -> create();
       case "append" -> append(words[1], Integer.parseInt(words[2]), Integer.parseInt(words[3]));
       case "files" -> files();
