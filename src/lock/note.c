@@ -79,8 +79,10 @@ component_is_write(const Component *component)
 
 	if (!operation_can_conflict(component->operation))
 		return false;
-	if (component->resource->level != LEVEL_TABLE)
+
+	/* A request that is still waiting has written nothing yet, so no narrowing speaks for it. */
+	if (component->resource->level != LEVEL_TABLE || !component->request->granted)
 		return true;
 	narrowed = note_find(component->request->owner, component->resource, NOTE_NARROWED);
-	return narrowed == NULL || component->request->id >= narrowed->value;
+	return narrowed == NULL || component->request->narrowings >= narrowed->value;
 }

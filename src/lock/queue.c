@@ -351,6 +351,8 @@ grant(Request *request)
 
 	mark_granted(request);
 	request->acquired_at = lock_clock;
+	if (request->owner != NULL)
+		request->narrowings = request->owner->narrowings;
 	lock_space->counters.grants++;
 	lock_space->counters.wait_usecs += Max(lock_clock - request->requested_at, 0);
 	wake_callers(request);

@@ -144,6 +144,7 @@ store_lock(Request *request)
 	pq_sendint64(&out, request->lease.hard_deadline);
 	pq_sendint64(&out, request->requested_at);
 	pq_sendint64(&out, request->acquired_at);
+	pq_sendint64(&out, request->narrowings);
 	pq_sendint8(&out, request->for_statement);
 	put_client(&out, &request->client);
 	put_string(&out, request->key);
@@ -185,6 +186,7 @@ restore_lock(StringInfo in)
 	TimestampTz hard_deadline;
 	TimestampTz requested_at;
 	TimestampTz acquired_at;
+	int64 narrowings;
 	Owner *txn;
 	Request *request;
 
@@ -196,6 +198,7 @@ restore_lock(StringInfo in)
 	hard_deadline = pq_getmsgint64(in);
 	requested_at = pq_getmsgint64(in);
 	acquired_at = pq_getmsgint64(in);
+	narrowings = pq_getmsgint64(in);
 	spec.for_statement = pq_getmsgbyte(in) != 0;
 	get_client(in, &spec.client);
 	spec.key = get_string(in);
@@ -206,6 +209,7 @@ restore_lock(StringInfo in)
 	request->answered = true;
 	request->requested_at = requested_at;
 	request->acquired_at = acquired_at;
+	request->narrowings = narrowings;
 	request->lease.hard_deadline = hard_deadline;
 	lease_start(&request->lease);
 	queue_add_granted(request);
@@ -281,6 +285,8 @@ restore_note(StringInfo in)
 	get_names(in, &target);
 	note = note_get(txn, &target, kind);
 	note->value = value;
+	if (kind == NOTE_NARROWED)
+		txn->narrowings = Max(txn->narrowings, value);
 	if (kind == NOTE_WRITE_ID && value > note->resource->branch->last_write_id)
 		note->resource->branch->last_write_id = value;
 }

@@ -147,6 +147,7 @@ struct Request
 	TimestampTz requested_at;
 	TimestampTz acquired_at;
 	TimestampTz ended_at;
+	int64 narrowings; /* its owner's, when it was granted */
 
 	uint64 searched; /* scratch, for the deadlock search */
 	uint64 traced;	 /* scratch, for the passing rule */
@@ -176,6 +177,7 @@ struct Owner
 	Lease lease;
 	TimestampTz started_at;
 	dlist_head notes;
+	int64 narrowings; /* counts the calls that have narrowed its write set */
 	dlist_head pins;
 	dlist_head watchers; /* backends that wait for its pins or its finisher */
 	bool used_by_tables;
@@ -200,7 +202,7 @@ typedef enum NoteKind
 {
 	NOTE_WRITE_ID, /* value is the write id, or 0 while one is being drawn */
 	NOTE_WROTE,	   /* value is the HiveOperation on a dynamic partition */
-	NOTE_NARROWED  /* table locks with ids below value are out of the write set */
+	NOTE_NARROWED  /* table locks granted before narrowing number value are not writes */
 } NoteKind;
 
 /* A durable fact about a Hive transaction and a resource. */

@@ -152,25 +152,6 @@ copy_write_set(Owner *txn)
 	return marks.copies;
 }
 
-/* A request that is still waiting has written nothing yet, so this call cannot speak for it. */
-static int64
-first_ungranted_id(Owner *txn)
-{
-	int64 id = lock_space->next_id;
-	dlist_iter iter;
-
-	if (txn->waiting_count == 0)
-		return id;
-	dlist_foreach(iter, &txn->requests)
-	{
-		Request *request = dlist_container(Request, member, iter.cur);
-
-		if (!request->granted)
-			id = Min(id, request->id);
-	}
-	return id;
-}
-
 static void
 set_note(Owner *txn, const LockTarget *target, NoteKind kind, int64 value)
 {
@@ -209,6 +190,6 @@ add_dynamic_partitions(int64 txn_id, const LockTarget *table, const char **parti
 		partition.partition = partitions[i];
 		set_note(txn, &partition, NOTE_WROTE, table->operation);
 	}
-	set_note(txn, table, NOTE_NARROWED, first_ungranted_id(txn));
+	set_note(txn, table, NOTE_NARROWED, ++txn->narrowings);
 	make_durable(space_leave().all);
 }

@@ -146,6 +146,36 @@ def test_a_lock_after_the_narrowing_widens_it_again(conn):
         call(conn, "commit_txn", static)
 
 
+@pytest.mark.parametrize("restart", [False, True])
+def test_narrowing_speaks_for_the_locks_granted_before_it(make_cluster, restart):
+    cluster = make_cluster()
+    conn = cluster.connect()
+    txn, rival_t, rival_u = (call(conn, "open_txn") for _ in range(3))
+
+    def update(txn, table):
+        return conn.row(
+            "SELECT * FROM acid_hive.lock(%s, 'd', %s, NULL, %s, 'UPDATE')", [READ, table, txn]
+        )
+
+    blocker = conn.value("SELECT lock_id FROM acid_hive.lock('EXCLUSIVE', 'd', 'u')")
+    waiter, _ = update(txn, "u")
+    assert update(txn, "t")[1] == "ACQUIRED"
+    for table in "tu":
+        call(conn, "add_dynamic_partitions", txn, "d", table, "{}", "UPDATE")
+    call(conn, "unlock", blocker)
+    assert call(conn, "check_lock", waiter) == "ACQUIRED"
+    if restart:
+        cluster.restart()
+        conn = cluster.connect()
+
+    update(rival_t, "t")
+    update(rival_u, "u")
+    call(conn, "commit_txn", txn)
+    call(conn, "commit_txn", rival_t)
+    with raises_sqlstate("40001", "on d/u committed"):
+        call(conn, "commit_txn", rival_u)
+
+
 def write(conn, end=None):
     txn = call(conn, "open_txn")
     call(conn, "allocate_write_id", txn, "default", "t")
