@@ -149,8 +149,9 @@ delete_rolled_back_rows(PendingTable *table, PendingPartition *partition)
 }
 
 /*
- * Deletes need a write id that is not staged, not a base's, and not below any victim's: a major
- * compaction up to the deleter would otherwise drop the event and leave the row.
+ * Deletes need a write id that is not staged, not a base's, and above every victim's.  Were it
+ * below, a major compaction up to the deleter would drop the event and leave the row.  Were it
+ * equal, Hive 4's vectorized reader would not look in the delete delta for that row.
  */
 static void
 settle_delete_write_id(PendingTable *table)
@@ -166,7 +167,7 @@ settle_delete_write_id(PendingTable *table)
 		delete_rolled_back_rows(table, partition);
 		if (partition->deletes != NULL)
 			needs_new_id |= table->txn_id != 0 ||
-							pending_deletes_max_write_id(partition->deletes) > table->write_id ||
+							pending_deletes_max_write_id(partition->deletes) >= table->write_id ||
 							(erasure != NULL && erasure->write_id == table->write_id);
 	}
 	if (needs_new_id)
