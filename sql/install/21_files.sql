@@ -9,6 +9,11 @@ CREATE FUNCTION acid_hive.files(tbl regclass)
 COMMENT ON FUNCTION acid_hive.files IS
     'the files of a table under this snapshot, each at location/part/directory/file';
 
+CREATE FUNCTION acid_hive.write_id_list(tbl regclass, part_name text = NULL) RETURNS text
+    LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'acid_hive_write_id_list';
+COMMENT ON FUNCTION acid_hive.write_id_list IS
+    'the valid write ids with which Hive''s reader finds this snapshot in a partition''s directory';
+
 CREATE FUNCTION acid_hive.owns_location(relid oid) RETURNS boolean
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'acid_hive_owns_location';
 COMMENT ON FUNCTION acid_hive.owns_location IS 'internal: may this server remove the table''s files?';

@@ -1,6 +1,6 @@
 /*
  * files.c
- *		location() and files(): where a table's files are, for other engines and for people.
+ *		Where a table's files are and which of them count, for other engines and for people.
  */
 #include "postgres.h"
 
@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
@@ -168,4 +169,72 @@ acid_hive_files(PG_FUNCTION_ARGS)
 	}
 	table_close(rel, NoLock);
 	return (Datum) 0;
+}
+
+static int
+compare_first_write_ids(const ListCell *left, const ListCell *right)
+{
+	int64 a = ((const DataFile *) lfirst(left))->directory.min_write_id;
+	int64 b = ((const DataFile *) lfirst(right))->directory.min_write_id;
+
+	return (a > b) - (a < b);
+}
+
+/* Hive splits a list at each colon, and has no way to quote one. */
+static char *
+name_for_list(const char *name)
+{
+	char *copy = pstrdup(name);
+
+	for (char *colon = strchr(copy, ':'); colon != NULL; colon = strchr(colon, ':'))
+		*colon = '_';
+	return copy;
+}
+
+PG_FUNCTION_INFO_V1(acid_hive_write_id_list);
+
+/*
+ * An id that none of the partition's directories covers may have one on disk, or get one soon.  It
+ * is called open and not aborted, so that Hive also passes over a later base that includes it.
+ */
+Datum
+acid_hive_write_id_list(PG_FUNCTION_ARGS)
+{
+	const char *partition = PG_ARGISNULL(1) ? "" : text_to_cstring(PG_GETARG_TEXT_PP(1));
+	int64 highest = 0;
+	int64 lowest_open = PG_INT64_MAX;
+	StringInfoData open_ids;
+	Relation rel;
+	List *entries;
+	ListCell *cell;
+	char *list;
+
+	if (PG_ARGISNULL(0))
+		PG_RETURN_NULL();
+	rel = open_for_reading(PG_GETARG_OID(0));
+	entries = manifest_read(storage_of(rel), partition, GetActiveSnapshot());
+	list_sort(entries, compare_first_write_ids);
+
+	initStringInfo(&open_ids);
+	foreach(cell, entries)
+	{
+		const DataFile *entry = lfirst(cell);
+
+		if (!entry_has_directory(entry) || entry->txn_id != 0)
+			continue;
+		for (int64 id = highest + 1; id < entry->directory.min_write_id; id++)
+		{
+			CHECK_FOR_INTERRUPTS();
+			lowest_open = Min(lowest_open, id);
+			appendStringInfo(&open_ids, "%s%lld", open_ids.len > 0 ? "," : "", (long long) id);
+		}
+		highest = Max(highest, entry->directory.max_write_id);
+	}
+
+	list = psprintf(
+		"%s.%s:%lld:%lld:%s:", name_for_list(get_namespace_name(RelationGetNamespace(rel))),
+		name_for_list(RelationGetRelationName(rel)), (long long) highest, (long long) lowest_open,
+		open_ids.data);
+	table_close(rel, NoLock);
+	PG_RETURN_TEXT_P(cstring_to_text(list));
 }

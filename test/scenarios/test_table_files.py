@@ -171,3 +171,28 @@ def test_shared_warehouse_has_hive_names_that_others_can_read(make_cluster):
     assert path.stat().st_mode & 0o044 == 0o044
     with raises_sqlstate("53400", "too long"):
         conn.execute("INSERT INTO t VALUES (1, repeat('x', 300))")
+
+
+def test_deletes_have_a_write_id_above_their_victims(conn):
+    """Hive 4's vectorized reader looks for no others."""
+    conn.execute("CREATE TABLE t (id int) USING acid_hive")
+    conn.execute("BEGIN; INSERT INTO t VALUES (1), (2); DELETE FROM t WHERE id = 1; COMMIT")
+    listed = conn.rows("SELECT kind, max_write_id FROM acid_hive.files('t')")
+    assert listed == [("delta", 1), ("delete_delta", 2)]
+
+
+def test_write_id_list(conn):
+    conn.execute(
+        """CREATE TABLE "a:b" (id int, p int) USING acid_hive WITH (partitioned_by = 'p')"""
+    )
+
+    def listed(part):
+        return conn.value("""SELECT acid_hive.write_id_list('"a:b"', %s)""", [part])
+
+    for p in (1, 2, 2, 1):
+        conn.execute('INSERT INTO "a:b" VALUES (0, %s)', [p])
+    assert listed("p=1") == "public.a_b:4:2:2,3:"
+    assert listed("p=2") == "public.a_b:3:1:1:"
+    assert listed("p=3") == f"public.a_b:0:{2**63 - 1}::"
+    conn.execute("""SELECT acid_hive.truncate_partition('"a:b"', 'p=1')""")
+    assert listed("p=1") == f"public.a_b:5:{2**63 - 1}::"
