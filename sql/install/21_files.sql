@@ -13,6 +13,16 @@ CREATE FUNCTION acid_hive.write_id_list(tbl regclass, part_name text = NULL) RET
     LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'acid_hive_write_id_list';
 COMMENT ON FUNCTION acid_hive.write_id_list IS
     'the valid write ids with which Hive''s reader finds this snapshot in a partition''s directory';
+CREATE FUNCTION acid_hive.stored_type(tbl regclass) RETURNS jsonb
+    LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'acid_hive_stored_type';
+COMMENT ON FUNCTION acid_hive.stored_type IS
+    'the ORC type of a table''s rows as they are now, with its partition columns';
+
+CREATE FUNCTION acid_hive.file_types(tbl regclass)
+    RETURNS TABLE (part text, directory text, file text, stored_type jsonb)
+    LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'acid_hive_file_types';
+COMMENT ON FUNCTION acid_hive.file_types IS
+    'the ORC type of the rows in each committed base and delta file under this snapshot';
 
 CREATE FUNCTION acid_hive.owns_location(relid oid) RETURNS boolean
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'acid_hive_owns_location';

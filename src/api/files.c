@@ -11,12 +11,15 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
 #include "table/access_method.h"
+#include "table/event_reader.h"
 #include "table/segment.h"
+#include "table/type_json.h"
 #include "table/view.h"
 
 #define FILES_COLUMNS 9
@@ -237,4 +240,56 @@ acid_hive_write_id_list(PG_FUNCTION_ARGS)
 		open_ids.data);
 	table_close(rel, NoLock);
 	PG_RETURN_TEXT_P(cstring_to_text(list));
+}
+
+PG_FUNCTION_INFO_V1(acid_hive_stored_type);
+
+Datum
+acid_hive_stored_type(PG_FUNCTION_ARGS)
+{
+	Relation rel = open_for_reading(PG_GETARG_OID(0));
+	RowEncoder *encoder = row_encoder_create(RelationGetDescr(rel), &(KeyColumns){0});
+
+	table_close(rel, NoLock);
+	return orc_type_to_jsonb(row_encoder_event_type(encoder)->children[EVENT_ROW]);
+}
+
+static void
+put_file_type(ReturnSetInfo *result, const Storage *storage, const DataFile *file)
+{
+	Datum values[] = {CStringGetTextDatum(file->partition_path),
+					  CStringGetTextDatum(file->directory_name), CStringGetTextDatum(file->name),
+					  orc_type_to_jsonb(event_reader_open(storage, file, NULL)->row_type)};
+	bool nulls[lengthof(values)] = {file->partition[0] == '\0'};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+PG_FUNCTION_INFO_V1(acid_hive_file_types);
+
+Datum
+acid_hive_file_types(PG_FUNCTION_ARGS)
+{
+	Relation rel = open_for_reading(PG_GETARG_OID(0));
+	TableState *state = table_state(rel);
+	List *partitions = view_partitions(state, NULL, GetActiveSnapshot());
+	MemoryContext per_file =
+		AllocSetContextCreate(CurrentMemoryContext, "acid_hive file type", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller;
+	ListCell *cell;
+	ListCell *file;
+
+	InitMaterializedSRF(fcinfo, 0);
+	caller = MemoryContextSwitchTo(per_file);
+	foreach(cell, partitions)
+		foreach(file, ((const PartitionView *) lfirst(cell))->data_files)
+		{
+			CHECK_FOR_INTERRUPTS();
+			put_file_type((ReturnSetInfo *) fcinfo->resultinfo, state->storage, lfirst(file));
+			MemoryContextReset(per_file);
+		}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(per_file);
+	table_close(rel, NoLock);
+	return (Datum) 0;
 }

@@ -59,6 +59,7 @@ interop:
 		$(SYSTEM_PYTHON) -m venv $(INTEROP_VENV) && \
 		$(INTEROP_VENV)/bin/pip install --quiet --requirement test/interop/requirements.txt && \
 		cp test/interop/requirements.txt $(INTEROP_VENV); }
+	@$(INTEROP_VENV)/bin/pip install --quiet --no-deps --no-build-isolation ./clients/python
 	@$(INTEROP_VENV)/bin/python test/tools/run_tests.py interop $(T)
 
 lint: venv

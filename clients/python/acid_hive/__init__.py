@@ -1,0 +1,18 @@
+"""Leased locks and transactions from the acid_hive extension for PostgreSQL."""
+
+from acid_hive.client import Client
+from acid_hive.errors import Error, LeaseLost, LockTimeout, Unreachable, WriteConflict
+from acid_hive.leases import Lock, Transaction
+from acid_hive.requests import Component
+
+__all__ = [
+    "Client",
+    "Component",
+    "Error",
+    "LeaseLost",
+    "Lock",
+    "LockTimeout",
+    "Transaction",
+    "Unreachable",
+    "WriteConflict",
+]

@@ -1,0 +1,151 @@
+"""Locks and transactions that are held, and kept alive by a thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import psycopg
+
+from acid_hive.errors import Error, LeaseLost, Unreachable, translated
+from acid_hive.requests import Component, request_components
+from acid_hive.server import Connection, Server, only_row
+
+log = logging.getLogger("acid_hive")
+
+_BEATS_PER_TTL = 3
+_SHORTEST_PAUSE = 0.02
+
+
+class _Lease:
+    _renew_sql: str
+
+    def __init__(self, server: Server, id: int) -> None:
+        self.id = id
+        self._server = server
+        self._ended = threading.Event()
+        self._held_until = 0.0
+        name = f"acid_hive heartbeat {id}"
+        threading.Thread(target=self._beat, args=[self._renew()], name=name, daemon=True).start()
+
+    def _renew(self) -> float:
+        """Returns the seconds left, by the server's clock."""
+        query = f"SELECT extract(epoch FROM {self._renew_sql} - clock_timestamp())::float8"
+
+        def renew(connection: Connection) -> float:
+            asked_at = time.monotonic()
+            left = float(only_row(connection, query, [self.id])[0])
+            self._held_until = asked_at + left
+            return left
+
+        try:
+            return self._server.retry(renew)
+        except LeaseLost:
+            self._held_until = 0.0
+            raise
+
+    def _beat(self, left: float) -> None:
+        while not self._ended.wait(max(left / _BEATS_PER_TTL, _SHORTEST_PAUSE)):
+            try:
+                left = self._renew()
+            except (Unreachable, psycopg.Error) as error:
+                # A server that restarts gives each lease its full ttl again.
+                log.warning("could not renew lease %d: %s", self.id, error)
+                left = 1
+            except Error:
+                return
+
+    @property
+    def is_active(self) -> bool:
+        """False once this process has released, committed or aborted it."""
+        return not self._ended.is_set()
+
+    @property
+    def is_held(self) -> bool:
+        """Does the last heartbeat still cover this moment?  It costs no call to the server."""
+        return self.is_active and time.monotonic() < self._held_until
+
+    def check(self) -> None:
+        """Renew the lease now, or raise LeaseLost with the server's reason."""
+        self._renew()
+
+
+class Lock(_Lease):
+    """A granted lock.  Its id is a fencing token: it rises from one holder to the next."""
+
+    _renew_sql = "acid_hive.heartbeat(lock_id => %s)"
+
+    def fence(self, connection: psycopg.Connection[Any]) -> None:
+        """Raise LeaseLost, or keep the lock until the connection's transaction ends."""
+        if connection.autocommit and connection.info.transaction_status.name == "IDLE":
+            raise Error("a fence outside a transaction guards nothing")
+        with translated():
+            connection.execute("SELECT acid_hive.fence(%s)", [self.id])
+
+    def release(self) -> bool:
+        """False if it may have been lost before.  One that cannot be released will expire."""
+        was_held = self.is_held
+        answers: list[bool] = []
+
+        def unlock(connection: Connection) -> None:
+            # The answer to a repeated unlock says nothing, so ask before the first.
+            if not answers:
+                answers.append(_is_held(connection, self.id))
+            only_row(connection, "SELECT acid_hive.unlock(%s)", [self.id])
+
+        self._ended.set()
+        try:
+            self._server.retry(unlock)
+        except (Error, psycopg.Error) as error:
+            log.warning("could not release lock %d, which will expire: %s", self.id, error)
+        return answers[0] if answers else was_held
+
+
+def _is_held(connection: Connection, lock_id: int) -> bool:
+    try:
+        with translated():
+            only_row(connection, "SELECT acid_hive.heartbeat(lock_id => %s)", [lock_id])
+    except LeaseLost:
+        return False
+    return True
+
+
+class Transaction(_Lease):
+    """An open Hive transaction.  Its locks last until it ends."""
+
+    _renew_sql = "acid_hive.heartbeat(txn_id => %s)"
+
+    def lock(
+        self,
+        type: str,
+        db: str,
+        table: str | None = None,
+        partition: str | None = None,
+        *,
+        operation: str | None = None,
+        wait: float | None = None,
+    ) -> int:
+        """Returns the lock's id.  With operation UPDATE or DELETE, it can conflict at commit."""
+        return self.lock_all([Component(type, db, table, partition, operation)], wait=wait)
+
+    def lock_all(self, components: Iterable[Component], *, wait: float | None = None) -> int:
+        return request_components(self._server, components, wait, {"txn_id": self.id})
+
+    def write_id(self, db: str, table: str) -> int:
+        query = "SELECT acid_hive.allocate_write_id(%s, %s, %s)"
+        return int(self._server.row(query, [self.id, db, table])[0])
+
+    def commit(self) -> None:
+        try:
+            self._server.row("SELECT acid_hive.commit_txn(%s)", [self.id])
+        finally:
+            self._ended.set()
+
+    def abort(self) -> None:
+        """A transaction that cannot be aborted is left to expire."""
+        self._ended.set()
+        try:
+            self._server.row("SELECT acid_hive.abort_txn(%s)", [self.id])
+        except (Error, psycopg.Error) as error:
+            log.warning("could not abort transaction %d: %s", self.id, error)

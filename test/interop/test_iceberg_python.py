@@ -1,0 +1,112 @@
+"""PyIceberg writers, each a process, with a SQL catalog in the server that has the locks."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from datetime import datetime, timezone
+
+import pytest
+
+import acid_hive
+import iceberg_writer
+from acid_hive.iceberg import locked_table
+from iceberg_writer import TABLE, one_row, open_catalog
+from manual import conninfo, python_examples
+from support import ROOT, wait_until
+
+
+@pytest.fixture
+def address(db):
+    return conninfo(db.cluster, db.name)
+
+
+@pytest.fixture
+def table(address, tmp_path):
+    catalog = open_catalog(address)
+    catalog.create_namespace("lake")
+    # With retries, a conflict would go unnoticed.
+    properties = {"commit.retry.num-retries": "0"}
+    yield catalog.create_table(
+        TABLE, one_row("", 0).schema, f"file://{tmp_path}", properties=properties
+    )
+    catalog.engine.dispose()
+
+
+@pytest.fixture
+def start(address):
+    """start(role, ...) has each process load the table, and then lets them all go."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "test/tools")}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as stack:
+
+        def start(*roles):
+            processes = []
+            for number, role in enumerate(roles):
+                command = [
+                    sys.executable,
+                    iceberg_writer.__file__,
+                    address,
+                    role,
+                    f"{role} {number}",
+                ]
+                processes.append(
+                    stack.enter_context(subprocess.Popen(command, env=environment, **pipes))
+                )
+                stack.callback(processes[-1].kill)
+            assert all(process.stdout.readline() == "ready\n" for process in processes)
+            for process in processes:
+                print(file=process.stdin, flush=True)
+            return processes
+
+        yield start
+
+
+def rows(table):
+    return sorted(tuple(row.values()) for row in table.refresh().scan().to_arrow().to_pylist())
+
+
+def test_unguarded_writers_lose_commits(table, start):
+    conflicts = sum(int(writer.stdout.read()) for writer in start(*["append_unguarded"] * 4))
+    print(f"{conflicts} of 60 commits were lost")
+    assert conflicts > 0 and len(rows(table)) == 60 - conflicts
+
+
+def test_every_commit_lands(table, start):
+    *writers, maintenance, victim = start(*["append"] * 4, "expire", "hang")
+    assert victim.stdout.readline() == "holding\n"
+    assert len(rows(table)) < 60
+    victim.kill()
+    assert [writer.stdout.read() for writer in writers] == ["0\n"] * 4
+    assert rows(table) == [(f"append {n}", number) for n in range(4) for number in range(15)]
+    assert maintenance.poll() is None and len(table.snapshots()) < 10
+
+
+def test_first_example(address, table):
+    table.append(one_row("old", 0))
+    given = {"conninfo": address, "table": table, "rows": one_row("new", 0)}
+    exec(python_examples("docs/iceberg.md")[0], given | {"last_week": datetime.now(timezone.utc)})
+    assert rows(table) == [("new", 0), ("old", 0)] and len(table.snapshots()) == 1
+
+
+def test_fence_stops_a_stalled_writer(address, conn, table, start):
+    (stalled,) = start("stall")
+    os.waitpid(stalled.pid, os.WUNTRACED)
+    pointer = "SELECT metadata_location FROM iceberg_tables"
+    with acid_hive.Client(address) as client, locked_table(client, table, fence=True):
+        # The pointer is still the one that the stalled writer read, so only the fence can object.
+        before = conn.value(pointer)
+        stalled.send_signal(signal.SIGCONT)
+        assert stalled.stdout.read() == "nothing was committed\n"
+        assert conn.value(pointer) == before
+        table.append(one_row("successor", 0))
+    assert rows(table) == [("successor", 0)]
+
+
+def test_landed_commit_never_looks_failed(address, conn, table, caplog):
+    with acid_hive.Client(address) as client, locked_table(client, table, ttl=1) as lock:
+        table.append(one_row("writer", 0))
+        conn.execute("SELECT acid_hive.cancel_lock(%s)", [lock.id])
+        wait_until(lambda: not lock.is_held)
+    assert "was lost" in caplog.text and rows(table) == [("writer", 0)]
