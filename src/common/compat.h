@@ -75,6 +75,7 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 #define pgstat_report_vacuum(relid, shared, live, dead, started)                                   \
 	((void) (started), pgstat_report_vacuum(relid, shared, live, dead))
 #endif
+
 /* The executor's own check.  From 16 on, a plan lists privileges apart from its range table. */
 static inline bool
 check_plan_privileges(PlannedStmt *planned, bool raise)

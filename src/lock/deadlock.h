@@ -18,7 +18,8 @@ extern bool txn_wait_is_deadlocked(void);
 
 /*
  * Does any of these backends wait for this one, directly or through others?  A lease or a Hive
- * transaction of the current role counts as this backend's, since it may be.  lock_space may be NULL.
+ * transaction of the current role counts as this backend's, since it may be.  lock_space may be
+ * NULL.
  */
 extern bool any_waits_for_me(PGPROC **procs, int count);
 

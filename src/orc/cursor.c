@@ -34,8 +34,8 @@ orc_cursor_open(OrcReader *reader, const OrcType *column)
 }
 
 /* The last stripe that starts at or before the row, which passes over empty ones. */
-static uint32_t
-find_stripe(const OrcFileInfo *info, uint64_t row)
+uint32_t
+orc_stripe_of_row(const OrcFileInfo *info, uint64_t row)
 {
 	uint32_t low = 0;
 	uint32_t high = info->stripe_count;
@@ -121,7 +121,7 @@ orc_cursor_read(OrcCursor *cursor, uint64_t first, uint32_t count)
 {
 	const OrcEnv *env = cursor->reader->file.env;
 	const OrcFileInfo *info = &cursor->reader->info;
-	uint32_t stripe = find_stripe(info, first);
+	uint32_t stripe = orc_stripe_of_row(info, first);
 	uint64_t row = first - info->stripe_starts[stripe];
 
 	if (first >= info->rows || count > info->stripe_starts[stripe + 1] - first)

@@ -33,6 +33,7 @@ typedef struct OrcReader OrcReader;
 extern OrcReader *orc_reader_open(const OrcEnv *env, const OrcSource *source);
 extern void orc_reader_close(OrcReader *reader);
 extern const OrcFileInfo *orc_reader_info(const OrcReader *reader);
+extern uint32_t orc_stripe_of_row(const OrcFileInfo *info, uint64_t row);
 /* NULL if there is no such key. */
 extern const char *orc_reader_metadata(const OrcReader *reader, const char *key, size_t *length);
 

@@ -14,6 +14,7 @@
 #include "table/access_method.h"
 #include "table/announce.h"
 #include "table/commit.h"
+#include "table/count_scan.h"
 #include "table/custom_scan.h"
 #include "table/fetch.h"
 #include "table/modify.h"
@@ -182,5 +183,6 @@ table_init(void)
 	relation_hooks_init();
 	template_hooks_init();
 	custom_scan_init();
+	count_scan_init();
 	planner_hooks_init();
 }

@@ -6,6 +6,8 @@
 #ifndef ACID_HIVE_TABLE_EVENT_BUFFER_H
 #define ACID_HIVE_TABLE_EVENT_BUFFER_H
 
+#include "nodes/pg_list.h"
+
 #include "orc/orc.h"
 
 /* Rows are buffered, and decoded, in batches of at most this many. */

@@ -76,25 +76,16 @@ static void
 seek_in_file(EventReader *reader, uint64 position)
 {
 	const OrcFileInfo *info = orc_reader_info(reader->orc);
-	uint32 low = 0;
-	uint32 high = info->stripe_count - 1;
+	uint32 stripe;
 
 	if (reader->buffered == NULL && position >= reader->first &&
 		position < reader->first + reader->count)
 		return;
 
-	while (low < high)
-	{
-		uint32 middle = (low + high + 1) / 2;
-
-		if (info->stripe_starts[middle] <= position)
-			low = middle;
-		else
-			high = middle - 1;
-	}
+	stripe = orc_stripe_of_row(info, position);
 	reader->buffered = NULL;
-	reader->first = position - (position - info->stripe_starts[low]) % BATCH_ROWS;
-	reader->count = (uint32) Min(BATCH_ROWS, info->stripe_starts[low + 1] - reader->first);
+	reader->first = position - (position - info->stripe_starts[stripe]) % BATCH_ROWS;
+	reader->count = (uint32) Min(BATCH_ROWS, info->stripe_starts[stripe + 1] - reader->first);
 	memset(reader->vectors, 0, (EVENT_ROW + reader->row_type->child_count) * sizeof(OrcVector *));
 }
 

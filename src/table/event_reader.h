@@ -42,6 +42,13 @@ extern const OrcVector *event_reader_event_field(EventReader *reader, EventField
 extern const OrcVector *event_reader_row_field(EventReader *reader, int field);
 extern IdentityColumns event_reader_identities(EventReader *reader);
 
+/* For its statistics.  NULL if this transaction is writing the file. */
+static inline OrcReader *
+event_reader_committed_file(const EventReader *reader)
+{
+	return reader->writer == NULL ? reader->orc : NULL;
+}
+
 /* Does a row's identity follow from its position, as in a delta that was never compacted? */
 static inline bool
 file_is_dense(const DataFile *file)

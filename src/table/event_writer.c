@@ -19,7 +19,6 @@
 #include "table/file_system.h"
 #include "table/host.h"
 
-#define STRIPE_ROWS 100000
 #define STRIPE_MEMORY ((size_t) 32 * 1024 * 1024)
 
 typedef enum WriterState

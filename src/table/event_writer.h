@@ -13,6 +13,8 @@
 #include "table/event_buffer.h"
 #include "table/warehouse.h"
 
+#define STRIPE_ROWS 100000 /* at most */
+
 typedef struct EventWriter EventWriter;
 
 /* Lives in the current memory context; "storage" and "encoder" outlive it. */

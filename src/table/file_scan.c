@@ -1,12 +1,14 @@
 /*
  * file_scan.c
- *		The rows of one file, less the deleted ones, decoded a batch at a time.
+ *		The rows of one file, less the deleted and the filtered ones, decoded a batch at a time.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "orc/simd.h"
+#include "table/file_filter.h"
 #include "table/file_scan.h"
 #include "table/segment.h"
 
@@ -23,6 +25,8 @@ struct FileScan
 	PendingDeletes *pending_deletes;
 	const Segment *segment;
 	CommandId horizon;
+	FileFilter *filter;
+	MemoryContext filter_memory;
 
 	uint64 position; /* of the next row to consider */
 	uint64 end;
@@ -88,6 +92,43 @@ file_scan_apply_pending(FileScan *scan, PendingDeletes *deletes, CommandId horiz
 	scan->horizon = horizon;
 }
 
+static void
+forget_batch(FileScan *scan)
+{
+	scan->batch_first = scan->batch_end = 0;
+	scan->next_selected = scan->selected_count = 0;
+}
+
+void
+file_scan_apply_filters(FileScan *scan, List *column_filters, ScanCounts *counts)
+{
+	MemoryContext caller;
+
+	if (scan->filter_memory == NULL)
+		scan->filter_memory =
+			AllocSetContextCreate(scan->memory, "acid_hive file filter", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextReset(scan->filter_memory);
+	forget_batch(scan);
+
+	caller = MemoryContextSwitchTo(scan->filter_memory);
+	scan->filter = file_filter_create(column_filters, scan->reader, scan->shape,
+									  (int) Min(scan->rows, BATCH_ROWS), counts);
+	MemoryContextSwitchTo(caller);
+}
+
+bool
+file_scan_may_have_rows(const FileScan *scan)
+{
+	return scan->filter == NULL || file_filter_may_pass(scan->filter);
+}
+
+ORC_VECTORIZED static void
+select_all(uint16 *selected, uint32 count)
+{
+	for (uint32 i = 0; i < count; i++)
+		selected[i] = (uint16) i;
+}
+
 static uint32
 select_visible_ranges(const FileScan *scan, uint64 first, uint64 end)
 {
@@ -143,15 +184,17 @@ select_live_rows(FileScan *scan, uint64 first, uint64 end)
 {
 	uint32 count = (uint32) (end - first);
 
-	if (scan->deletes != NULL || scan->pending_deletes != NULL || scan->shape->with_identity)
-		load_identities(scan, first, count);
-
 	if (scan->segment != NULL)
 		count = select_visible_ranges(scan, first, end);
 	else
-		for (uint32 i = 0; i < count; i++)
-			scan->selected[i] = (uint16) i;
+		select_all(scan->selected, count);
+	if (scan->filter != NULL)
+		count = file_filter_select(scan->filter, scan->selected, count);
+	if (count == 0)
+		return 0;
 
+	if (scan->deletes != NULL || scan->pending_deletes != NULL || scan->shape->with_identity)
+		load_identities(scan, first, (uint32) (end - first));
 	if (scan->deletes != NULL)
 		count = delete_set_filter(scan->deletes, &scan->identities, scan->selected, count);
 	if (scan->pending_deletes != NULL)
@@ -186,8 +229,7 @@ load_batch(FileScan *scan)
 	uint32 count;
 
 	CHECK_FOR_INTERRUPTS();
-	scan->batch_first = scan->batch_end = 0;
-	scan->selected_count = 0;
+	forget_batch(scan);
 
 	event_reader_seek(reader, scan->position);
 	end = Min(reader->first + reader->count, scan->rows);
@@ -209,10 +251,23 @@ file_scan_set_range(FileScan *scan, uint64 first, uint64 end)
 	if (first >= scan->batch_first && first < scan->batch_end)
 		find_next_selected(scan);
 	else
+		forget_batch(scan);
+}
+
+/* False if the range has no more rows. */
+static bool
+find_rows(FileScan *scan)
+{
+	while (scan->next_selected >= scan->selected_count)
 	{
-		scan->batch_first = scan->batch_end = 0;
-		scan->next_selected = scan->selected_count = 0;
+		scan->position = Max(scan->position, scan->batch_end);
+		if (scan->filter != NULL)
+			scan->position = file_filter_skip(scan->filter, scan->position, scan->end);
+		if (scan->position >= scan->end)
+			return false;
+		load_batch(scan);
 	}
+	return true;
 }
 
 bool
@@ -220,19 +275,28 @@ file_scan_next(FileScan *scan, TupleTableSlot *slot)
 {
 	uint64 position;
 
-	while (scan->next_selected >= scan->selected_count)
-	{
-		scan->position = Max(scan->position, scan->batch_end);
-		if (scan->position >= scan->end)
-			return false;
-		load_batch(scan);
-	}
+	if (unlikely(scan->next_selected >= scan->selected_count) && !find_rows(scan))
+		return false;
 	position = scan->batch_first + scan->selected[scan->next_selected];
 	if (position >= scan->end)
 		return false;
 	row_decoder_store(scan->decoder, (int) scan->next_selected++, slot);
 	scan->position = position + 1;
 	return true;
+}
+
+uint64
+file_scan_count(FileScan *scan)
+{
+	uint64 count = 0;
+
+	Assert(scan->end == scan->rows);
+	if (scan->deletes == NULL && scan->pending_deletes == NULL && scan->segment == NULL &&
+		scan->filter == NULL)
+		return scan->end - scan->position;
+	for (; find_rows(scan); scan->next_selected = scan->selected_count)
+		count += scan->selected_count - scan->next_selected;
+	return count;
 }
 
 uint64

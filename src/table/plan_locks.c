@@ -21,6 +21,7 @@
 
 #include "lock/statement.h"
 #include "table/access_method.h"
+#include "table/custom_scan.h"
 #include "table/partitions.h"
 #include "table/plan_locks.h"
 #include "table/prune.h"
@@ -142,8 +143,8 @@ visit_scan(const PlanWalk *walk, Scan *scan)
 
 	if (rel == NULL)
 		return;
-	if (!is_pruned_at_start(walk, rel, scan->scanrelid, scan->plan.qual))
-		add_scan_locks(walk, rel, scan->scanrelid, scan->plan.qual);
+	if (!is_pruned_at_start(walk, rel, scan->scanrelid, scan_conditions(scan)))
+		add_scan_locks(walk, rel, scan->scanrelid, scan_conditions(scan));
 	table_close(rel, NoLock);
 }
 

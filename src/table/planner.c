@@ -15,6 +15,8 @@
 #include "table/access_method.h"
 #include "table/custom_scan.h"
 #include "table/planner.h"
+#include "table/prune.h"
+#include "table/scan_cost.h"
 #include "table/settings.h"
 #include "table/stamp.h"
 
@@ -26,9 +28,16 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 		  List *children)
 {
 	CustomScan *scan = makeNode(CustomScan);
+	ListCell *cell;
 
+	foreach(cell, extract_actual_clauses(clauses, false))
+	{
+		if (is_column_clause(lfirst(cell), rel->relid))
+			scan->custom_exprs = lappend(scan->custom_exprs, lfirst(cell));
+		else
+			scan->scan.plan.qual = lappend(scan->scan.plan.qual, lfirst(cell));
+	}
 	scan->scan.plan.targetlist = target_list;
-	scan->scan.plan.qual = extract_actual_clauses(clauses, false);
 	scan->scan.scanrelid = rel->relid;
 	scan->flags = path->flags;
 	scan->methods = &acid_scan_methods;
@@ -37,6 +46,12 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 
 static const CustomPathMethods path_methods = {.CustomName = "AcidHiveScan",
 											   .PlanCustomPath = plan_scan};
+
+bool
+is_custom_scan_path(const Path *path)
+{
+	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &path_methods;
+}
 
 static Bitmapset *
 used_columns(const RelOptInfo *rel)
@@ -78,15 +93,16 @@ insist_on_tid_scan(PlannerInfo *root, RelOptInfo *rel)
 }
 
 static Path *
-custom_path(PlannerInfo *root, RelOptInfo *rel)
+custom_path(PlannerInfo *root, RelOptInfo *rel, int workers)
 {
 	CustomPath *path = makeNode(CustomPath);
 
-	path->path = *create_seqscan_path(root, rel, rel->lateral_relids, 0);
+	path->path = *create_seqscan_path(root, rel, rel->lateral_relids, workers);
 	path->path.type = T_CustomPath;
 	path->path.pathtype = T_CustomScan;
 	path->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
 	path->methods = &path_methods;
+	cost_custom_scan(root, &path->path, used_columns(rel));
 	return &path->path;
 }
 
@@ -111,7 +127,15 @@ choose_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *ent
 	foreach(cell, rel->pathlist)
 		if (((Path *) lfirst(cell))->pathtype == T_SeqScan)
 			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
-	add_path(rel, custom_path(root, rel));
+	add_path(rel, custom_path(root, rel, 0));
+
+	if (rel->consider_parallel && rel->lateral_relids == NULL)
+	{
+		int workers = custom_scan_workers(rel, entry->relid);
+
+		if (workers > 0)
+			add_partial_path(rel, custom_path(root, rel, workers));
+	}
 }
 
 /* Workers cannot see this backend's pending writes, and any function may read our tables. */

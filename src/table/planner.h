@@ -5,6 +5,10 @@
 #ifndef ACID_HIVE_TABLE_PLANNER_H
 #define ACID_HIVE_TABLE_PLANNER_H
 
+#include "nodes/pathnodes.h"
+
+extern bool is_custom_scan_path(const Path *path);
+
 extern void planner_hooks_init(void);
 
 #endif

@@ -1,10 +1,11 @@
 /*
  * prune.c
- *		Decides from a scan's conditions which partitions it can leave out.
+ *		Decides which of a scan's conditions can be tried early, and from them which partitions it
+ *		can leave out.
  *
- * A condition is tried on every partition, also on those whose rows are all deleted, hidden by row
- * security or rejected by an earlier condition.  So a partition's values are given only to
- * functions that neither reveal them nor fail on them.
+ * An early condition also meets the values of rows that are deleted, hidden by row security or
+ * rejected by an earlier condition.  So it may give them only to functions that neither reveal them
+ * nor fail on them.
  */
 #include "postgres.h"
 
@@ -145,7 +146,7 @@ is_harmless_operator(Oid operator_id, List *arguments, ClauseRules *rules)
 		   is_harmless_call(get_opcode(operator_id), arguments, rules);
 }
 
-/* Can this one node be given values that come from a partition's name? */
+/* Can this one node be given values that no query should see? */
 static bool
 is_harmless_node(Node *node, ClauseRules *rules)
 {
@@ -240,6 +241,24 @@ partition_clauses(List *clauses, Index varno, const KeyColumns *key, bool allow_
 			usable = lappend(usable, clause);
 	}
 	return usable;
+}
+
+AttrNumber
+first_column(Expr *clause)
+{
+	List *variables = pull_var_clause((Node *) clause, PVC_RECURSE_PLACEHOLDERS);
+
+	return variables != NIL ? linitial_node(Var, variables)->varattno : InvalidAttrNumber;
+}
+
+bool
+is_column_clause(Expr *clause, Index varno)
+{
+	KeyColumns column = {1, {first_column(clause)}};
+	ClauseRules rules = {varno, &column, true};
+
+	return column.attnums[0] > 0 && !is_unsafe((Node *) clause, &rules) &&
+		   !contain_volatile_functions((Node *) clause);
 }
 
 PartitionFilter *

@@ -1,7 +1,7 @@
 /*
  * prune.h
- *		Decides from a scan's conditions which partitions it can leave out.  Scans and statement
- *		locks share it.
+ *		Decides which of a scan's conditions can be tried early, and from them which partitions it
+ *		can leave out.  Scans and statement locks share it.
  */
 #ifndef ACID_HIVE_TABLE_PRUNE_H
 #define ACID_HIVE_TABLE_PRUNE_H
@@ -16,6 +16,12 @@
  */
 extern List *partition_clauses(List *clauses, Index varno, const KeyColumns *key,
 							   bool allow_exec_params);
+
+/* Is a scan's condition on one column, and as safe to try on any of its values? */
+extern bool is_column_clause(Expr *clause, Index varno);
+
+/* The attribute number of a clause's first column; InvalidAttrNumber if it has none. */
+extern AttrNumber first_column(Expr *clause);
 
 typedef struct PartitionFilter PartitionFilter;
 

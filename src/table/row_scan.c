@@ -11,6 +11,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "table/column_filter.h"
 #include "table/file_scan.h"
 #include "table/row_scan.h"
 #include "table/segment.h"
@@ -41,19 +42,27 @@ struct RowScan
 	CommandId horizon;
 	MemoryContext memory;
 	RowShape shape;
-	PartitionFilter *filter;
+	TableOptions options;
+	const ScanRequest *request;
+	ScanCounts *counts;
 	Verdict *verdicts;
 	int partition_count;
 	List *files;
 	uint64 rows;
-	RowScanCounts counts;
+
+	MemoryContext buckets_memory;
+	bool knows_buckets;
+	bool skips_buckets;
+	Bitmapset *buckets; /* that it does not skip */
 
 	uint64 position; /* just past the row last returned */
 	uint64 end;
 	bool past_last_row;
+	bool has_share; /* the range was taken from the shared rows */
 
 	const ScanFile *current;
 	FileScan *file_scan;
+	bool is_filtering; /* by the present parameters */
 	bool range_is_set;
 	TidFile *tids;
 
@@ -100,21 +109,24 @@ list_files(RowScan *scan, Snapshot snapshot)
 }
 
 RowScan *
-row_scan_begin(Relation rel, Snapshot snapshot, const bool *wanted, PartitionFilter *filter)
+row_scan_begin(Relation rel, Snapshot snapshot, const ScanRequest *request)
 {
+	static const ScanRequest everything = {0};
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "acid_hive scan", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
 	RowScan *scan = palloc0_object(RowScan);
-	TableOptions options;
 
-	table_options(rel, &options);
+	table_options(rel, &scan->options);
+	scan->request = request ? request : &everything;
+	scan->counts = scan->request->counts ? scan->request->counts : palloc0_object(ScanCounts);
 	scan->rel = rel;
 	scan->state = table_state(rel);
 	scan->horizon = snapshot_horizon(snapshot);
 	scan->memory = memory;
-	scan->shape = (RowShape){.partitioned_by = options.partitioned_by, .wanted = wanted};
-	scan->filter = filter;
+	scan->shape =
+		(RowShape){.partitioned_by = scan->options.partitioned_by, .wanted = scan->request->wanted};
+	scan->buckets_memory = AllocSetContextCreate(memory, "acid_hive buckets", ALLOCSET_SMALL_SIZES);
 	scan->deletes_memory =
 		AllocSetContextCreate(memory, "acid_hive deletes", ALLOCSET_DEFAULT_SIZES);
 
@@ -135,10 +147,17 @@ row_scan_set_range(RowScan *scan, uint64 first, uint64 end)
 }
 
 void
+row_scan_forget_parameters(RowScan *scan)
+{
+	memset(scan->verdicts, 0, scan->partition_count * sizeof(Verdict));
+	column_filters_reset(scan->request->column_filters);
+	scan->knows_buckets = scan->is_filtering = false;
+}
+
+void
 row_scan_restart(RowScan *scan)
 {
-	/* The filter's parameters may have changed. */
-	memset(scan->verdicts, 0, scan->partition_count * sizeof(Verdict));
+	scan->has_share = false;
 	row_scan_set_range(scan, 0, scan->rows);
 	pgstat_count_heap_scan(scan->rel);
 }
@@ -162,18 +181,37 @@ file_at(const RowScan *scan, uint64 position)
 }
 
 static bool
+partition_is_read(const RowScan *scan, const ScanFile *file)
+{
+	PartitionFilter *filter = scan->request->partition_filter;
+
+	if (filter != NULL && *file->verdict == VERDICT_UNKNOWN)
+		*file->verdict =
+			partition_filter_accepts(filter, file->partition->name) ? VERDICT_READ : VERDICT_SKIP;
+	return *file->verdict != VERDICT_SKIP;
+}
+
+static bool
+bucket_is_read(RowScan *scan, const ScanFile *file)
+{
+	if (!scan->knows_buckets && scan->request->column_filters != NIL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scan->buckets_memory);
+
+		MemoryContextReset(scan->buckets_memory);
+		scan->skips_buckets =
+			column_filters_find_buckets(scan->request->column_filters, RelationGetDescr(scan->rel),
+										&scan->options, &scan->buckets);
+		scan->knows_buckets = true;
+		MemoryContextSwitchTo(caller);
+	}
+	return !scan->skips_buckets || bms_is_member(file->file->bucket, scan->buckets);
+}
+
+static bool
 file_is_skipped(RowScan *scan, const ScanFile *file)
 {
-	if (*file->verdict == VERDICT_UNKNOWN)
-	{
-		bool read =
-			scan->filter == NULL || partition_filter_accepts(scan->filter, file->partition->name);
-
-		*file->verdict = read ? VERDICT_READ : VERDICT_SKIP;
-		scan->counts.partitions_read += read;
-		scan->counts.partitions_skipped += !read;
-	}
-	return *file->verdict == VERDICT_SKIP;
+	return !partition_is_read(scan, file) || !bucket_is_read(scan, file);
 }
 
 static const DeleteSet *
@@ -225,29 +263,86 @@ open_file(RowScan *scan, const ScanFile *file, TupleTableSlot *slot)
 	if (pending != NULL && pending->deletes != NULL)
 		file_scan_apply_pending(scan->file_scan, pending->deletes, scan->horizon);
 	scan->current = file;
-	scan->counts.files_read++;
+	scan->is_filtering = false;
 	MemoryContextSwitchTo(caller);
+}
+
+/* Comes once for each file, and after it is opened unless it is skipped. */
+static void
+count_file(RowScan *scan, const ScanFile *file)
+{
+	ScanCounts *counts = scan->counts;
+	const ScanFile *previous = file->first > 0 ? file_at(scan, file->first - 1) : NULL;
+	bool starts_partition = previous == NULL || previous->partition != file->partition;
+
+	if (starts_partition && scan->options.partitioned_by.count > 0)
+		scan_count(counts, LEVEL_PARTITION, partition_is_read(scan, file));
+	if (!partition_is_read(scan, file))
+		return;
+	if (scan->options.buckets > 1 &&
+		(starts_partition || previous->file->bucket != file->file->bucket))
+		scan_count(counts, LEVEL_BUCKET, bucket_is_read(scan, file));
+	if (bucket_is_read(scan, file))
+		scan_count(counts, LEVEL_FILE, file_scan_may_have_rows(scan->file_scan));
+}
+
+/* Makes the scan's range the next rows of one file that no other process has taken. */
+static bool
+take_shared_rows(RowScan *scan)
+{
+	pg_atomic_uint64 *next = &scan->request->shared->next;
+	uint64 first = pg_atomic_read_u64(next);
+
+	while (first < scan->rows)
+	{
+		const ScanFile *file = file_at(scan, first);
+		uint64 end = file_is_skipped(scan, file) ? file->end : Min(file->end, first + STRIPE_ROWS);
+
+		if (pg_atomic_compare_exchange_u64(next, &first, end))
+		{
+			row_scan_set_range(scan, first, end);
+			scan->has_share = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+has_rows_to_read(RowScan *scan)
+{
+	if (scan->request->shared == NULL)
+		return scan->position < scan->end;
+	return (scan->has_share && scan->position < scan->end) || take_shared_rows(scan);
 }
 
 /* Aims the file scan at the scan's position, passing over skipped files. */
 static bool
 enter_file(RowScan *scan, TupleTableSlot *slot)
 {
-	while (scan->position < scan->end)
+	while (has_rows_to_read(scan))
 	{
 		const ScanFile *file = file_at(scan, scan->position);
+		bool is_read = !file_is_skipped(scan, file);
 
 		CHECK_FOR_INTERRUPTS();
-		if (file_is_skipped(scan, file))
-		{
-			scan->position = file->end;
-			continue;
-		}
-		if (file != scan->current)
+		if (is_read && file != scan->current)
 			open_file(scan, file, slot);
-		file_scan_set_range(scan->file_scan, scan->position - file->first, scan->end - file->first);
-		scan->range_is_set = true;
-		return true;
+		if (is_read && !scan->is_filtering && scan->request->column_filters != NIL)
+		{
+			file_scan_apply_filters(scan->file_scan, scan->request->column_filters, scan->counts);
+			scan->is_filtering = true;
+		}
+		if (scan->position == file->first)
+			count_file(scan, file);
+		if (is_read)
+		{
+			file_scan_set_range(scan->file_scan, scan->position - file->first,
+								scan->end - file->first);
+			scan->range_is_set = true;
+			return true;
+		}
+		scan->position = file->end;
 	}
 	return false;
 }
@@ -315,10 +410,15 @@ row_scan_numbered_rows(const RowScan *scan)
 	return scan->rows;
 }
 
-const RowScanCounts *
-row_scan_counts(const RowScan *scan)
+int64
+row_scan_count(RowScan *scan, TupleTableSlot *slot)
 {
-	return &scan->counts;
+	int64 count = 0;
+
+	for (; enter_file(scan, slot); scan->position = scan->current->end)
+		count += (int64) file_scan_count(scan->file_scan);
+	scan->range_is_set = false;
+	return count;
 }
 
 void

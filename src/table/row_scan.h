@@ -9,36 +9,50 @@
 #define ACID_HIVE_TABLE_ROW_SCAN_H
 
 #include "access/sdir.h"
+#include "port/atomics.h"
 
 #include "table/prune.h"
 #include "table/row_decoder.h"
+#include "table/scan_counts.h"
 
 typedef struct RowScan RowScan;
 
-typedef struct RowScanCounts
+/* For processes that share a scan.  They have one snapshot, and so number the rows alike. */
+typedef struct SharedRows
 {
-	int64 partitions_read;
-	int64 partitions_skipped;
-	int64 files_read;
-} RowScanCounts;
+	pg_atomic_uint64 next; /* the first that nobody has taken */
+} SharedRows;
+
+/* How a scan is narrowed.  Any field may be NULL. */
+typedef struct ScanRequest
+{
+	const bool *wanted; /* as in RowShape */
+	PartitionFilter *partition_filter;
+	List *column_filters;
+	SharedRows *shared; /* may change between passes; such a scan goes only forward */
+	ScanCounts *counts;
+} ScanRequest;
 
 /*
- * Lives in the current memory context.  Reads the manifest now and the files later.  "wanted" is
- * as in RowShape, and "filter" may be NULL.
+ * Lives in the current memory context.  Reads the manifest now and the files later.  The request
+ * outlives the scan, or is NULL for all rows and columns.
  */
-extern RowScan *row_scan_begin(Relation rel, Snapshot snapshot, const bool *wanted,
-							   PartitionFilter *filter);
+extern RowScan *row_scan_begin(Relation rel, Snapshot snapshot, const ScanRequest *request);
 
 /* Every call passes a slot of the same descriptor. */
 extern bool row_scan_next(RowScan *scan, ScanDirection direction, TupleTableSlot *slot);
 
+/* Counts the rows that are left, in a scan that is not shared.  It does not fill the slot. */
+extern int64 row_scan_count(RowScan *scan, TupleTableSlot *slot);
+
+/* Comes before a restart, if the filters' parameters have changed. */
+extern void row_scan_forget_parameters(RowScan *scan);
 extern void row_scan_restart(RowScan *scan);
 
 extern uint64 row_scan_numbered_rows(const RowScan *scan);
 /* Goes on, forward, with the rows numbered from "first" up to "end". */
 extern void row_scan_set_range(RowScan *scan, uint64 first, uint64 end);
 
-extern const RowScanCounts *row_scan_counts(const RowScan *scan);
 extern void row_scan_end(RowScan *scan);
 
 #endif

@@ -54,7 +54,7 @@ begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
 	if (flags & SO_TYPE_TIDSCAN)
 		PredicateLockRelation(rel, snapshot);
 	else if (snapshot != NULL && IsMVCCSnapshot(snapshot))
-		scan->rows = row_scan_begin(rel, snapshot, NULL, NULL);
+		scan->rows = row_scan_begin(rel, snapshot, NULL);
 	else
 	{
 		/* A subscriber is looking for a row to change, and must find nobody else changing it. */
@@ -66,7 +66,7 @@ begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
 
 		/* Only an MVCC snapshot gives a set of files that belong together. */
 		PushCopiedSnapshot(GetTransactionSnapshot());
-		scan->rows = row_scan_begin(rel, GetActiveSnapshot(), NULL, NULL);
+		scan->rows = row_scan_begin(rel, GetActiveSnapshot(), NULL);
 		PopActiveSnapshot();
 	}
 	return &scan->base;

@@ -1,0 +1,101 @@
+/*
+ * scan_cost.c
+ *		What the custom scan costs, and how many processes should share it.
+ *
+ * Partitions that will be left out are not charged for.  Row groups are, since whether statistics
+ * can skip them depends on an order that the planner does not know.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
+#include "optimizer/plancat.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
+#include "utils/rel.h"
+
+#include "table/prune.h"
+#include "table/scan_cost.h"
+
+/* In units of cpu_operator_cost, which is about 15 ns of a sequential scan's time */
+#define DECODE_COST_PER_VALUE 0.25
+#define COLUMN_FILTER_SHARE 0.2 /* of what the same condition costs on a tuple */
+
+static double
+share_of_partitions(PlannerInfo *root, RelOptInfo *rel, Relation table)
+{
+	List *conditions = extract_actual_clauses(rel->baserestrictinfo, false);
+	TableOptions options;
+
+	table_options(table, &options);
+	conditions = partition_clauses(conditions, rel->relid, &options.partitioned_by, true);
+	return clauselist_selectivity(root, conditions, (int) rel->relid, JOIN_INNER, NULL);
+}
+
+/* As PostgreSQL reckons it: the leader does less of the scan the more workers it has to serve. */
+static double
+processes(const Path *path)
+{
+	int workers = path->parallel_workers;
+
+	if (workers == 0)
+		return 1;
+	return workers + (parallel_leader_participation ? Max(1 - 0.3 * workers, 0) : 0);
+}
+
+void
+cost_custom_scan(PlannerInfo *root, Path *path, const Bitmapset *used_columns)
+{
+	RelOptInfo *rel = path->parent;
+	Relation table = table_open(planner_rt_fetch(rel->relid, root)->relid, NoLock);
+	int all_columns = Max(RelationGetNumberOfAttributes(table), 1);
+	int columns = bms_is_member(0 - FirstLowInvalidHeapAttributeNumber, used_columns)
+					  ? all_columns
+					  : Min(bms_num_members(used_columns), all_columns);
+	double share = share_of_partitions(root, rel, table);
+	List *on_tuples = list_copy(rel->baserestrictinfo);
+	List *on_columns = NIL;
+	double rows_read = share * rel->tuples;
+	double tuples;
+	QualCost column_cost;
+	QualCost tuple_cost;
+	Cost cpu;
+	ListCell *cell;
+
+	table_close(table, NoLock);
+	foreach(cell, on_tuples)
+		if (is_column_clause(lfirst_node(RestrictInfo, cell)->clause, rel->relid))
+		{
+			on_columns = lappend(on_columns, lfirst(cell));
+			on_tuples = foreach_delete_current(on_tuples, cell);
+		}
+	cost_qual_eval(&column_cost, on_columns, root);
+	cost_qual_eval(&tuple_cost, on_tuples, root);
+	tuples =
+		Min(rows_read, rel->tuples * clauselist_selectivity(root, on_columns, 0, JOIN_INNER, NULL));
+
+	cpu = rows_read * (columns * DECODE_COST_PER_VALUE * cpu_operator_cost +
+					   COLUMN_FILTER_SHARE * column_cost.per_tuple) +
+		  tuples * (cpu_tuple_cost + tuple_cost.per_tuple);
+
+	/* Unlike a heap's pages, ours are checked and decompressed, which the workers share. */
+	cpu += seq_page_cost * share * rel->pages * columns / all_columns;
+
+	/* The sequential scan's startup cost has its conditions' and, if it is disabled, a penalty. */
+	path->total_cost = path->startup_cost + seq_page_cost + cpu / processes(path) +
+					   path->pathtarget->cost.per_tuple * path->rows;
+}
+
+/* As many as a heap with the same rows would get. */
+int
+custom_scan_workers(RelOptInfo *rel, Oid relid)
+{
+	double row_bytes = get_relation_data_width(relid, NULL) + MAXALIGN(SizeofHeapTupleHeader);
+
+	return compute_parallel_worker(rel, rel->tuples * row_bytes / BLCKSZ, -1,
+								   max_parallel_workers_per_gather);
+}
