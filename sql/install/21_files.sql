@@ -13,6 +13,7 @@ CREATE FUNCTION acid_hive.write_id_list(tbl regclass, part_name text = NULL) RET
     LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'acid_hive_write_id_list';
 COMMENT ON FUNCTION acid_hive.write_id_list IS
     'the valid write ids with which Hive''s reader finds this snapshot in a partition''s directory';
+
 CREATE FUNCTION acid_hive.stored_type(tbl regclass) RETURNS jsonb
     LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'acid_hive_stored_type';
 COMMENT ON FUNCTION acid_hive.stored_type IS
