@@ -11,7 +11,7 @@ INTEROP_VENV = build/interop/venv
 export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz interop lint format venv
-.PHONY: bench-locks bench-wlm soak-locks
+.PHONY: bench-tables bench-locks bench-wlm soak-locks
 .PHONY: bench-scale bench-compaction clean clean-builds
 
 packages:
@@ -28,6 +28,9 @@ bench-scale: packages
 
 bench-compaction: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/compaction.py $(ARGS)
+
+bench-tables: venv
+	@PYTHONPATH=test/tools $(VENV)/bin/python test/bench/tables.py $(ARGS)
 
 bench-locks: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/locks.py $(ARGS)

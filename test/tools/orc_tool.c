@@ -261,13 +261,20 @@ copy_file(const OrcEnv *env, OrcReader *reader, const char *path, OrcCompression
 	printf("%f\n", seconds);
 }
 
+/* A dot leads into a struct. */
 static const OrcType *
-find_field(const OrcType *root, const char *name)
+find_field(const OrcType *parent, const char *path)
 {
-	for (uint32_t i = 0; i < root->child_count; i++)
-		if (root->children[i]->name && strcmp(root->children[i]->name, name) == 0)
-			return root->children[i];
-	give_up("there is no field", name);
+	size_t length = strcspn(path, ".");
+
+	for (uint32_t i = 0; i < parent->child_count; i++)
+	{
+		const OrcType *field = parent->children[i];
+
+		if (field->name && strlen(field->name) == length && memcmp(field->name, path, length) == 0)
+			return path[length] == '.' ? find_field(field, path + length + 1) : field;
+	}
+	give_up("there is no field", path);
 }
 
 static void
