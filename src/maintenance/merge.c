@@ -443,7 +443,9 @@ merge_directories(const Subject *table, const PartitionState *partition, const M
 	/* Deletes first: whoever lists the directory must not find the rows without them. */
 	report(&merger, PHASE_SYNCING);
 	entries = place(&merger, partition->name, merge, DIRECTORY_DELETE_DELTA, deletes);
-	return list_concat(
+	entries = list_concat(
 		entries, place(&merger, partition->name, merge,
 					   merge->type == COMPACTION_MAJOR ? DIRECTORY_BASE : DIRECTORY_DELTA, rows));
+	warehouse_sync();
+	return entries;
 }

@@ -2,7 +2,7 @@
  * commit.c
  *		Ends a transaction's pending writes, by placing them or by forgetting them.
  *
- * Files are synced and named first, and manifest rows come last, in the user's transaction.  A
+ * Files are named, listed in the manifest and synced before the user's transaction commits.  A
  * crash anywhere in between leaves only directories that no manifest lists.
  */
 #include "postgres.h"
@@ -335,6 +335,7 @@ commit_tables(void)
 		UnregisterSnapshotFromOwner(table->held_snapshot, TopTransactionResourceOwner);
 	}
 	PopActiveSnapshot();
+	warehouse_sync();
 }
 
 static void

@@ -16,7 +16,6 @@
 
 #define SHARED_DIRECTORY_MODE 0755
 #define SHARED_FILE_MODE 0644
-#define EARLY_WRITEBACK_BYTES (256 * 1024)
 
 static void
 report_failure(const char *action, const char *path)
@@ -40,13 +39,11 @@ make_directory(const char *path, bool shared)
 	return true;
 }
 
-static bool
-sync_if_present(const char *path, bool is_directory)
+void
+sync_path(const char *path, bool is_directory)
 {
 	int fd = OpenTransientFile(path, (is_directory ? O_RDONLY : O_RDWR) | PG_BINARY);
 
-	if (fd < 0 && errno == ENOENT)
-		return false;
 	if (fd < 0)
 		report_failure("open", path);
 
@@ -55,14 +52,6 @@ sync_if_present(const char *path, bool is_directory)
 		report_failure("fsync", path);
 	if (CloseTransientFile(fd) != 0)
 		report_failure("close", path);
-	return true;
-}
-
-void
-sync_path(const char *path, bool is_directory)
-{
-	if (!sync_if_present(path, is_directory))
-		report_failure("open", path);
 }
 
 void
@@ -76,8 +65,7 @@ make_directories(const char *root, const char *relative, bool shared)
 		int length = (int) strcspn(rest, "/");
 		char *path = psprintf("%s/%.*s", parent, length, rest);
 
-		/* Sync even if it was there, since whoever made it may not have got that far. */
-		if (make_directory(path, shared) && sync_if_present(parent, true))
+		if (make_directory(path, shared))
 		{
 			parent = path;
 			rest += length + (rest[length] == '/');
@@ -90,6 +78,19 @@ make_directories(const char *root, const char *relative, bool shared)
 		CHECK_FOR_INTERRUPTS();
 		parent = root;
 		rest = relative;
+	}
+}
+
+void
+make_synced_directories(const char *root, const char *relative, bool shared)
+{
+	char *level = psprintf("%s/%s", root, relative);
+
+	make_directories(root, relative, shared);
+	while (strlen(level) > strlen(root))
+	{
+		*strrchr(level, '/') = '\0';
+		sync_path(level, true);
 	}
 }
 
@@ -113,8 +114,7 @@ write_file_at(const char *path, uint64 offset, const char *bytes, size_t size, b
 			report_failure("write to file", path);
 		done += Max(written, 0);
 	}
-	if (size >= EARLY_WRITEBACK_BYTES)
-		pg_flush_data(fd, (off_t) offset, (off_t) size);
+	pg_flush_data(fd, (off_t) offset, (off_t) size);
 	if (CloseTransientFile(fd) != 0)
 		report_failure("close file", path);
 }

@@ -11,10 +11,11 @@
 /* False if its parent is missing.  It may exist already. */
 extern bool make_directory(const char *path, bool shared);
 
-/* Makes and syncs each level of "relative" below "root", which must exist. */
+/* Make each level of "relative" below "root", which must exist. */
 extern void make_directories(const char *root, const char *relative, bool shared);
+extern void make_synced_directories(const char *root, const char *relative, bool shared);
 
-/* Offset 0 creates the file. */
+/* Offset 0 creates the file.  The bytes start on their way to the disk. */
 extern void write_file_at(const char *path, uint64 offset, const char *bytes, size_t size,
 						  bool shared);
 

@@ -90,7 +90,7 @@ stamp_ownership(const char *location, bool adopt)
 	get_parent_directory(directory);
 	our_stamp(ours);
 	if (!find_stamp(directory, found))
-		make_directories(directory, ours, true);
+		make_synced_directories(directory, ours, true);
 	else if (adopt && strcmp(found, ours) != 0)
 	{
 		(void) rename_path(psprintf("%s/%s", directory, found), psprintf("%s/%s", directory, ours),

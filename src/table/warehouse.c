@@ -19,6 +19,7 @@
 #include "table/ownership.h"
 #include "table/warehouse.h"
 
+#define ACID_VERSION "2"
 #define COMPACTED_METADATA "{\"thisFileVersion\":\"0\",\"dataFormat\":\"compacted\"}"
 
 typedef enum Leftover
@@ -36,6 +37,8 @@ typedef struct MadePath
 } MadePath;
 
 static List *made_paths = NIL;
+static List *unsynced_files = NIL;
+static List *unsynced_directories = NIL;
 
 static void
 remember_path(const char *path, Leftover kind)
@@ -61,8 +64,8 @@ warehouse_create_table_directory(const Storage *storage)
 	if (lstat(storage->location, &status) == 0)
 		return false;
 	remember_path(storage->location, LEFTOVER_TABLE_DIRECTORY);
-	make_directories(root, shared ? storage->location + strlen(root) + 1 : storage->location,
-					 shared);
+	make_synced_directories(root, shared ? storage->location + strlen(root) + 1 : storage->location,
+							shared);
 	if (shared)
 		stamp_ownership(storage->location, false);
 	return true;
@@ -86,10 +89,7 @@ warehouse_staging_path(const Storage *storage)
 static void
 write_small_file(const char *directory, const char *name, const char *text, bool shared)
 {
-	char *path = psprintf("%s/%s", directory, name);
-
-	write_file_at(path, 0, text, strlen(text), shared);
-	sync_path(path, false);
+	write_file_at(psprintf("%s/%s", directory, name), 0, text, strlen(text), shared);
 }
 
 static char *
@@ -108,21 +108,65 @@ stage_directory(const Storage *storage, List *files, bool compacted_base)
 		format_bucket_name(file->bucket, name);
 		(void) rename_path(file->path, psprintf("%s/%s", staging, name), false);
 	}
-
-	/* Syncing last lets one journal commit cover all that came before. */
 	if (compacted_base)
 		write_small_file(staging, ACID_METADATA_FILE, COMPACTED_METADATA, shared);
-	write_small_file(staging, ACID_VERSION_FILE, "2", shared);
-	foreach(cell, files)
-	{
-		char name[ACID_NAME_SIZE];
-
-		CHECK_FOR_INTERRUPTS();
-		format_bucket_name(((const StagedFile *) lfirst(cell))->bucket, name);
-		sync_path(psprintf("%s/%s", staging, name), false);
-	}
-	sync_path(staging, true);
+	write_small_file(staging, ACID_VERSION_FILE, ACID_VERSION, shared);
 	return staging;
+}
+
+static void
+owe_sync(List **paths, const char *path)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	*paths = lappend(*paths, pstrdup(path));
+	MemoryContextSwitchTo(caller);
+}
+
+/* Even a level that was there, since whoever made it may not have synced it yet. */
+static void
+owe_syncs(const Storage *storage, const char *directory, List *entries, bool compacted_base)
+{
+	char *level = pstrdup(directory);
+	ListCell *cell;
+
+	foreach(cell, entries)
+		if (entry_has_file(lfirst(cell)))
+			owe_sync(&unsynced_files, data_file_path(storage, lfirst(cell)));
+	if (compacted_base)
+		owe_sync(&unsynced_files, psprintf("%s/%s", directory, ACID_METADATA_FILE));
+	owe_sync(&unsynced_files, psprintf("%s/%s", directory, ACID_VERSION_FILE));
+	for (; strlen(level) >= strlen(storage->location); get_parent_directory(level))
+		owe_sync(&unsynced_directories, level);
+}
+
+static int
+compare_paths(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
+}
+
+static void
+sync_each_once(List *paths, bool are_directories)
+{
+	ListCell *cell;
+
+	list_sort(paths, compare_paths);
+	foreach(cell, paths)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (cell == list_head(paths) || compare_paths(cell - 1, cell) != 0)
+			sync_path(lfirst(cell), are_directories);
+	}
+}
+
+/* With all else done before it, the first sync's journal commit leaves the others little to do. */
+void
+warehouse_sync(void)
+{
+	sync_each_once(unsynced_files, false);
+	sync_each_once(unsynced_directories, true);
+	unsynced_files = unsynced_directories = NIL;
 }
 
 static List *
@@ -160,10 +204,12 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 					   .directory_name = name,
 					   .name = "",
 					   .directory = *directory};
-	char *staging = stage_directory(storage, files, compacted && directory->kind == DIRECTORY_BASE);
+	bool compacted_base = compacted && directory->kind == DIRECTORY_BASE;
+	char *staging = stage_directory(storage, files, compacted_base);
 	char *parent =
 		psprintf("%s%s%s", storage->location, partition[0] ? "/" : "", placed.partition_path);
 	char *path;
+	List *entries;
 
 	format_directory_name(directory, name);
 	path = psprintf("%s/%s", parent, name);
@@ -177,10 +223,11 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 		make_directories(storage->location, placed.partition_path, storage_is_shared(storage));
 	} while (!rename_path(staging, path, partition[0] != '\0'));
 	remember_path(path, LEFTOVER_PLACED);
-	sync_path(parent, true);
 	FAULT_POINT("place_after_rename");
 
-	return entries_for_files(&placed, files);
+	entries = entries_for_files(&placed, files);
+	owe_syncs(storage, path, entries, compacted_base);
+	return entries;
 }
 
 bool
@@ -213,7 +260,7 @@ remove_leftovers(XactEvent event, void *argument)
 		if (made->kind == LEFTOVER_STAGED || event == XACT_EVENT_ABORT)
 			(void) remove_tree(made->path);
 	}
-	made_paths = NIL;
+	made_paths = unsynced_files = unsynced_directories = NIL;
 }
 
 static void

@@ -45,11 +45,14 @@ typedef struct StagedFile
 extern char *warehouse_staging_path(const Storage *storage);
 
 /*
- * Gathers StagedFiles, of which a base may have none, into a directory; syncs it; and gives it its
- * name in one step.  Returns the DataFiles for manifest_add.  An abort removes the directory.
+ * Gathers StagedFiles, of which a base may have none, into a directory, and gives it its name in
+ * one step.  Returns the DataFiles for manifest_add.  An abort removes the directory.
  */
 extern List *warehouse_place(const Storage *storage, const char *partition,
 							 const AcidDirectory *directory, List *files, bool compacted);
+
+/* Makes all that was placed durable.  Must come before the commit. */
+extern void warehouse_sync(void);
 
 /*
  * Removes a file or a tree that nothing can need since "horizon", which may be invalid for one
