@@ -25,6 +25,11 @@ CREATE FUNCTION acid_hive.file_types(tbl regclass)
 COMMENT ON FUNCTION acid_hive.file_types IS
     'the ORC type of the rows in each committed base and delta file under this snapshot';
 
+CREATE FUNCTION acid_hive.verify(tbl regclass) RETURNS TABLE (file text, problem text)
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'acid_hive_verify';
+COMMENT ON FUNCTION acid_hive.verify IS
+    'reads all the files of a table, and lists those that are missing or do not match the manifest';
+
 CREATE FUNCTION acid_hive.owns_location(relid oid) RETURNS boolean
     LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'acid_hive_owns_location';
 COMMENT ON FUNCTION acid_hive.owns_location IS 'internal: may this server remove the table''s files?';

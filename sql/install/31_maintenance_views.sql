@@ -46,6 +46,8 @@ CREATE FUNCTION acid_hive.cleaning_blocker(relid oid, retired_by xid8, lease_hor
              FROM pg_prepared_xacts WHERE database = current_database()
          ) holders (holder, age, is_caller)
          WHERE age >= age(retired_by::xid) ORDER BY is_caller, age DESC LIMIT 1),
+        (SELECT format('the base backup of WAL sender %s', pid) FROM pg_stat_progress_basebackup
+         LIMIT 1),
         'the cleaner''s next run') END;
 COMMENT ON FUNCTION acid_hive.cleaning_blocker IS
     'internal: what keeps the cleaner from removing a retired directory';

@@ -20,6 +20,7 @@
 #include "table/event_reader.h"
 #include "table/segment.h"
 #include "table/type_json.h"
+#include "table/verify.h"
 #include "table/view.h"
 
 #define FILES_COLUMNS 9
@@ -290,6 +291,28 @@ acid_hive_file_types(PG_FUNCTION_ARGS)
 		}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(per_file);
+	table_close(rel, NoLock);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(acid_hive_verify);
+
+Datum
+acid_hive_verify(PG_FUNCTION_ARGS)
+{
+	Relation rel = open_for_reading(PG_GETARG_OID(0));
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, verify_storage(storage_of(rel), GetActiveSnapshot()))
+	{
+		const Finding *finding = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(finding->path),
+						  CStringGetTextDatum(finding->problem)};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, (bool[]){false, false});
+	}
 	table_close(rel, NoLock);
 	return (Datum) 0;
 }

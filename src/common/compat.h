@@ -13,6 +13,7 @@
 #include "pgstat.h"
 #include "executor/executor.h"
 #include "storage/proc.h"
+#include "storage/standby.h"
 #include "utils/acl.h"
 #include "utils/wait_event.h"
 
@@ -75,6 +76,17 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 #define pgstat_report_vacuum(relid, shared, live, dead, started)                                   \
 	((void) (started), pgstat_report_vacuum(relid, shared, live, dead))
 #endif
+
+/* In redo: waits for, or cancels, the database's queries whose snapshots reach back this far. */
+static inline void
+cancel_standby_snapshots(TransactionId horizon, Oid database)
+{
+#if PG_VERSION_NUM >= 160000
+	ResolveRecoveryConflictWithSnapshot(horizon, false, (RelFileLocator){.dbOid = database});
+#else
+	ResolveRecoveryConflictWithSnapshot(horizon, (RelFileNode){.dbNode = database});
+#endif
+}
 
 /* The executor's own check.  From 16 on, a plan lists privileges apart from its range table. */
 static inline bool

@@ -27,6 +27,8 @@
 #include "maintenance/subject.h"
 #include "maintenance/sweep.h"
 #include "maintenance/worker.h"
+#include "table/base_backup.h"
+#include "table/file_system.h"
 #include "table/warehouse.h"
 #include "txn/batch.h"
 
@@ -216,7 +218,8 @@ clean_some(Oid storage_id, Oid relid, FullTransactionId horizon, char **resume)
 		CHECK_FOR_INTERRUPTS();
 		if (foreach_current_index(cell) == DIRECTORIES_PER_TRANSACTION)
 			*resume = MemoryContextStrdup(memory, directory);
-		else if (oldest_lease != 0 && oldest_lease < row_int64(row, 3))
+		else if ((oldest_lease != 0 && oldest_lease < row_int64(row, 3)) ||
+				 base_backup_copying(row_text(row, 1)) != 0)
 			continue;
 		else if (remove_directory(storage_id, row_text(row, 1), directory,
 								  DatumGetFullTransactionId(row->values[2])))

@@ -355,10 +355,12 @@ remove_namesake(const Storage *storage, const char *partition, const AcidDirecto
 			  " WHERE storage_id = $1 AND part_path = $2 AND directory = $3"
 			  " UNION ALL SELECT FROM acid_hive.obsolete_directories"
 			  " WHERE storage_id = $1 AND directory = $4",
-			  "ottt", storage->id, parent, name, relative) != NIL ||
-		!warehouse_remove(path, InvalidTransactionId))
+			  "ottt", storage->id, parent, name, relative) != NIL)
 		ereport(ERROR,
 				(errcode(ERRCODE_DUPLICATE_FILE), errmsg("directory \"%s\" already exists", path)));
+
+	/* If it stays but is empty, the rename replaces it. */
+	(void) warehouse_remove(path, InvalidTransactionId);
 }
 
 static List *

@@ -4,7 +4,7 @@
  *
  * Always list first and ask afterwards: what was listed and is then neither recorded nor being
  * written never will be.  Names that we would not have made are left alone, and no link is
- *followed.
+ * followed.
  */
 #include "postgres.h"
 
@@ -29,14 +29,12 @@
 #include "maintenance/subject.h"
 #include "maintenance/sweep.h"
 #include "maintenance/worker.h"
+#include "table/file_system.h"
 #include "table/warehouse.h"
-
-#define DIGITS "0123456789"
 
 /* What one table's directory held.  Paths are relative to it. */
 typedef struct Listing
 {
-	List *staged;
 	List *placed;
 	List *partitions; /* each after those below it */
 } Listing;
@@ -52,19 +50,6 @@ is_own_location(const char *location, Oid storage_id)
 	if (is_absolute_path(location))
 		return length > strlen(ending) && strcmp(location + length - strlen(ending), ending) == 0;
 	return strcmp(location, private_location) == 0;
-}
-
-bool
-stays_below(const char *relative_path)
-{
-	return strstr(psprintf("/%s/", relative_path), "/../") == NULL;
-}
-
-/* Not warehouse_remove: only rmdir is sure to spare a directory that a writer has just used. */
-static bool
-remove_if_empty(const char *path)
-{
-	return rmdir(path) == 0;
 }
 
 void
@@ -117,22 +102,6 @@ remove_leftover(const char *path)
 	(void) warehouse_remove(path, InvalidTransactionId);
 }
 
-/* The maker of a staged file, or 0 if that is not what the name says. */
-static int
-staging_pid(const char *name)
-{
-	const char *pid;
-	const char *number;
-
-	if (strncmp(name, STAGING_PREFIX, strlen(STAGING_PREFIX)) != 0)
-		return 0;
-	pid = name + strlen(STAGING_PREFIX);
-	number = pid + strspn(pid, DIGITS);
-	if (number[0] != '_' || number[1 + strspn(number + 1, DIGITS)] != '\0')
-		return 0;
-	return (int) strtol(pid, NULL, 10);
-}
-
 /* Hive's "key=value", or a name that partition_path has generated. */
 static bool
 is_partition_name(const Storage *storage, const char *name)
@@ -155,9 +124,7 @@ list_table(const Storage *storage, const char *below, Listing *listing)
 		char *relative = psprintf("%s%s%s", below, below[0] ? "/" : "", name);
 		AcidDirectory directory;
 
-		if (below[0] == '\0' && staging_pid(name) != 0)
-			listing->staged = lappend(listing->staged, relative);
-		else if (parse_directory_name(name, &directory))
+		if (parse_directory_name(name, &directory))
 			listing->placed = lappend(listing->placed, relative);
 		else if (is_partition_name(storage, name) &&
 				 is_real_directory(psprintf("%s/%s", storage->location, relative)))
@@ -211,12 +178,6 @@ sweep_table(const Storage *storage)
 	writers = storage_open_writers(storage);
 	unrecorded = unrecorded_paths(storage, listing.placed);
 
-	foreach(cell, listing.staged)
-	{
-		if (!has_writer(writers, staging_pid(lfirst(cell)), -1))
-			remove_leftover(psprintf("%s/%s", storage->location, (char *) lfirst(cell)));
-	}
-
 	foreach(cell, unrecorded)
 	{
 		char *path = psprintf("%s/%s", storage->location, row_text(lfirst(cell), 0));
@@ -254,6 +215,48 @@ sweep_relation(Oid relid)
 	}
 	worker_commit();
 	return complete;
+}
+
+static void
+sweep_staged_files(const char *root)
+{
+	List *names = list_names(root);
+	ListCell *cell;
+
+	foreach(cell, names)
+	{
+		Storage storage;
+		int pid;
+
+		if (parse_staging_name(lfirst(cell), &storage.id, &pid) &&
+			!has_writer(storage_open_writers(&storage), pid, -1))
+			remove_leftover(psprintf("%s/%s", root, (char *) lfirst(cell)));
+	}
+}
+
+/* In both warehouses, and in any other that was the shared one when a table was made */
+static void
+sweep_all_staged_files(void)
+{
+	List *roots = list_make1(makeString(database_directory(MyDatabaseId, false)));
+	ListCell *cell;
+
+	if (shared_warehouse() != NULL)
+		roots = lappend(roots, makeString(database_directory(MyDatabaseId, true)));
+	foreach(cell,
+			query("SELECT DISTINCT ON (regexp_replace(location, '[^/]*$', '')) storage_id, location"
+				  " FROM acid_hive.storages",
+				  ""))
+	{
+		char *root = row_text(lfirst(cell), 1);
+
+		if (!is_own_location(root, row_oid(lfirst(cell), 0)))
+			continue;
+		get_parent_directory(root);
+		roots = list_append_unique(roots, makeString(root));
+	}
+	foreach(cell, roots)
+		sweep_staged_files(strVal(lfirst(cell)));
 }
 
 /* The tables' directories of this database, in both warehouses. */
@@ -321,6 +324,7 @@ sweep_tables(void)
 	bool complete;
 
 	worker_begin("looking for leftovers of a crash");
+	sweep_all_staged_files();
 	complete = sweep_uncreated_tables();
 	MemoryContextSwitchTo(memory);
 	relids = list_subjects();
@@ -367,9 +371,11 @@ sweep_dropped_extension(void)
 	{
 		foreach(cell, paths)
 			remove_leftover(lfirst(cell));
-		(void) remove_if_empty(database_directory(MyDatabaseId, false));
-		if (shared_warehouse() != NULL)
-			(void) remove_if_empty(database_directory(MyDatabaseId, true));
+		for (int shared = 0; shared <= (shared_warehouse() != NULL); shared++)
+		{
+			sweep_staged_files(database_directory(MyDatabaseId, shared));
+			(void) remove_if_empty(database_directory(MyDatabaseId, shared));
+		}
 	}
 	worker_commit();
 }

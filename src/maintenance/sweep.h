@@ -16,7 +16,6 @@ extern void sweep_dropped_databases(void);
 
 /* Is it where this database would keep that storage, in some warehouse? */
 extern bool is_own_location(const char *location, Oid storage_id);
-extern bool stays_below(const char *relative_path);
 
 /* The partition directories above location/directory, as far as they are empty. */
 extern void remove_empty_parents(const char *location, const char *directory);

@@ -17,6 +17,7 @@
 #include "table/count_scan.h"
 #include "table/custom_scan.h"
 #include "table/fetch.h"
+#include "table/file_wal.h"
 #include "table/modify.h"
 #include "table/planner.h"
 #include "table/relation_callbacks.h"
@@ -182,6 +183,7 @@ table_init(void)
 	fetch_init();
 	relation_hooks_init();
 	template_hooks_init();
+	file_wal_init();
 	custom_scan_init();
 	count_scan_init();
 	planner_hooks_init();

@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "storage/fd.h"
 
+#include "table/base_backup.h"
 #include "table/file_system.h"
 
 #define SHARED_DIRECTORY_MODE 0755
@@ -133,6 +134,8 @@ rename_path(const char *from, const char *to, bool missing_ok)
 static int
 remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
 {
+	if (type == FTW_DP && base_backup_copying(path) != 0)
+		return 0;
 	if (remove(path) != 0 && errno != ENOENT)
 		ereport(LOG, (errcode_for_file_access(), errmsg("could not remove \"%s\": %m", path)));
 	return 0;
@@ -149,4 +152,16 @@ remove_tree(const char *path)
 	else if (errno == ENOENT)
 		return true;
 	return lstat(path, &status) != 0 && errno == ENOENT;
+}
+
+bool
+remove_if_empty(const char *path)
+{
+	return base_backup_copying(path) == 0 && rmdir(path) == 0;
+}
+
+bool
+stays_below(const char *relative_path)
+{
+	return strstr(psprintf("/%s/", relative_path), "/../") == NULL;
 }

@@ -24,7 +24,15 @@ extern bool rename_path(const char *from, const char *to, bool missing_ok);
 
 extern void sync_path(const char *path, bool is_directory);
 
-/* Follows no link and raises no error.  Returns false, with a log line, if some is left. */
+/*
+ * Follows no link and raises no error.  Returns false if some is left: with a log line, or because
+ * a base backup needs the directories.
+ */
 extern bool remove_tree(const char *path);
+
+/* Only this is sure to spare a directory that a writer has just used. */
+extern bool remove_if_empty(const char *path);
+
+extern bool stays_below(const char *relative_path);
 
 #endif

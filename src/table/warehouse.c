@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "common/file_perm.h"
 #include "fmgr.h"
 #include "miscadmin.h"
@@ -16,6 +17,7 @@
 
 #include "common/fault.h"
 #include "table/file_system.h"
+#include "table/file_wal.h"
 #include "table/ownership.h"
 #include "table/warehouse.h"
 
@@ -68,6 +70,8 @@ warehouse_create_table_directory(const Storage *storage)
 							shared);
 	if (shared)
 		stamp_ownership(storage->location, false);
+	if (path_needs_wal(storage->location))
+		log_directory(storage->location);
 	return true;
 }
 
@@ -80,7 +84,7 @@ warehouse_staging_path(const Storage *storage)
 
 	/* A process that crashed may have had our pid. */
 	do
-		path = psprintf("%s/%s%d_%u", storage->location, STAGING_PREFIX, MyProcPid, ++counter);
+		path = format_staging_path(storage, ++counter);
 	while (lstat(path, &status) == 0);
 	remember_path(path, LEFTOVER_STAGED);
 	return path;
@@ -138,6 +142,23 @@ owe_syncs(const Storage *storage, const char *directory, List *entries, bool com
 	owe_sync(&unsynced_files, psprintf("%s/%s", directory, ACID_VERSION_FILE));
 	for (; strlen(level) >= strlen(storage->location); get_parent_directory(level))
 		owe_sync(&unsynced_directories, level);
+}
+
+static void
+log_placement(const Storage *storage, const char *directory, List *entries, bool compacted_base)
+{
+	ListCell *cell;
+
+	foreach(cell, entries)
+	{
+		const DataFile *entry = lfirst(cell);
+
+		if (entry_has_file(entry))
+			log_file(data_file_path(storage, entry), entry->bytes, entry->checksums);
+	}
+	if (compacted_base)
+		log_small_file(psprintf("%s/%s", directory, ACID_METADATA_FILE), COMPACTED_METADATA);
+	log_small_file(psprintf("%s/%s", directory, ACID_VERSION_FILE), ACID_VERSION);
 }
 
 static int
@@ -226,6 +247,8 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 	FAULT_POINT("place_after_rename");
 
 	entries = entries_for_files(&placed, files);
+	if (path_needs_wal(path))
+		log_placement(storage, path, entries, compacted_base);
 	owe_syncs(storage, path, entries, compacted_base);
 	return entries;
 }
@@ -235,6 +258,9 @@ warehouse_remove(const char *path, TransactionId horizon)
 {
 	static bool has_warned = false;
 
+	/* Otherwise a crash could leave standbys with a tree that no sweep of ours would find. */
+	if (path_needs_wal(path))
+		XLogFlush(log_removal(path, horizon));
 	if (server_owns_path(path))
 		return remove_tree(path);
 	if (!has_warned)
@@ -244,6 +270,14 @@ warehouse_remove(const char *path, TransactionId horizon)
 			 errhint("If this server has replaced that one, call acid_hive.adopt_warehouse().")));
 	has_warned = true;
 	return false;
+}
+
+static void
+remove_made_path(const MadePath *made)
+{
+	if (made->kind != LEFTOVER_STAGED && path_needs_wal(made->path))
+		(void) log_removal(made->path, InvalidTransactionId);
+	(void) remove_tree(made->path);
 }
 
 static pg_attribute_hot void
@@ -258,7 +292,7 @@ remove_leftovers(XactEvent event, void *argument)
 		const MadePath *made = lfirst(cell);
 
 		if (made->kind == LEFTOVER_STAGED || event == XACT_EVENT_ABORT)
-			(void) remove_tree(made->path);
+			remove_made_path(made);
 	}
 	made_paths = unsynced_files = unsynced_directories = NIL;
 }
@@ -277,7 +311,7 @@ remove_aborted_tables(SubXactEvent event, SubTransactionId subxact, SubTransacti
 			break;
 		if (made->kind == LEFTOVER_TABLE_DIRECTORY)
 		{
-			(void) remove_tree(made->path);
+			remove_made_path(made);
 			made_paths = list_delete_nth_cell(made_paths, i);
 		}
 	}

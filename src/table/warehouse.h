@@ -5,8 +5,9 @@
  *		private		<data directory>/acid_hive/<database OID>/<storage id>
  *		shared		<acid_hive.warehouse>/<system identifier>_<database OID>/<storage id>
  *
- * Unfinished work lies in the table's directory as "_tmp_<pid>_<number>", which every engine
- * ignores.  Its maker is among storage_open_writers, and removes it if its transaction aborts.
+ * Unfinished work lies beside the table's directory as "pgsql_tmp_<storage id>_<pid>_<number>",
+ * where no engine looks and which no base backup copies.  Its maker is among storage_open_writers,
+ *and removes it if its transaction aborts.
  */
 #ifndef ACID_HIVE_TABLE_WAREHOUSE_H
 #define ACID_HIVE_TABLE_WAREHOUSE_H
@@ -14,13 +15,17 @@
 #include "table/manifest.h"
 
 #define PRIVATE_WAREHOUSE "acid_hive"
-#define STAGING_PREFIX "_tmp_"
 
 /* acid_hive.warehouse, or NULL */
 extern const char *shared_warehouse(void);
 extern char *database_directory(Oid database, bool shared);
 extern char *storage_directory(Oid storage_id, bool shared);
 extern bool parse_storage_directory_name(const char *name, Oid *storage_id);
+extern char *format_staging_path(const Storage *storage, uint32 number);
+extern bool parse_staging_name(const char *name, Oid *storage_id, int *pid);
+
+/* Does a path in the private warehouse lie below a table's directory? */
+extern bool is_private_partition_path(const char *path);
 
 /* A table's directory as other programs must spell it. */
 extern char *absolute_location(const Storage *storage);
@@ -56,7 +61,7 @@ extern void warehouse_sync(void);
 
 /*
  * Removes a file or a tree that nothing can need since "horizon", which may be invalid for one
- * that was never visible.  Follows no link.  Returns false, with a log line, if some is left.
+ * that was never visible.  Follows no link.  Returns false if some is left.
  */
 extern bool warehouse_remove(const char *path, TransactionId horizon);
 

@@ -15,6 +15,8 @@
 #define MAX_PRIVATE_PATH 99
 #define MAX_NAME_BYTES 255
 #define GENERATED_NAME_LENGTH 12
+#define STAGING_PREFIX "pgsql_tmp_"
+#define STAGING_FORMAT STAGING_PREFIX "%x_%d_%u"
 
 const char *
 shared_warehouse(void)
@@ -47,6 +49,39 @@ parse_storage_directory_name(const char *name, Oid *storage_id)
 		return false;
 	*storage_id = (Oid) strtoul(name, NULL, 16);
 	return true;
+}
+
+char *
+format_staging_path(const Storage *storage, uint32 number)
+{
+	int length = (int) (strrchr(storage->location, '/') - storage->location);
+
+	return psprintf("%.*s/" STAGING_FORMAT, length, storage->location, storage->id, MyProcPid,
+					number);
+}
+
+bool
+parse_staging_name(const char *name, Oid *storage_id, int *pid)
+{
+	char *rest;
+	uint32 number;
+
+	if (strncmp(name, STAGING_PREFIX, strlen(STAGING_PREFIX)) != 0)
+		return false;
+	*storage_id = (Oid) strtoul(name + strlen(STAGING_PREFIX), &rest, 16);
+	*pid = (int) strtol(rest + (*rest == '_'), &rest, 10);
+	number = (uint32) strtoul(rest + (*rest == '_'), NULL, 10);
+	return strcmp(name, psprintf(STAGING_FORMAT, *storage_id, *pid, number)) == 0;
+}
+
+bool
+is_private_partition_path(const char *path)
+{
+	int separators = 0;
+
+	for (; *path != '\0'; path++)
+		separators += *path == '/';
+	return separators > 2;
 }
 
 char *

@@ -40,7 +40,7 @@ def location(conn, name="t"):
 
 
 def on_disk(conn, name="t"):
-    """What a table's directory holds, down to Hive's directories and empty ones of any name."""
+    """What a table's directory holds, down to Hive's directories and empty ones, and its staged files."""
     top, found = location(conn, name), []
     for parent, subdirectories, files in os.walk(top):
         here = Path(parent).relative_to(top)
@@ -49,7 +49,8 @@ def on_disk(conn, name="t"):
         if not subdirectories and not files and parent != str(top):
             found.append(str(here))
         subdirectories[:] = set(subdirectories) - set(leaves)
-    return sorted(found)
+    staged = top.parent.glob(f"pgsql_tmp_{top.name}_*")
+    return sorted(found + [path.name for path in staged])
 
 
 def wait_until_tidy(conn, name="t"):

@@ -183,7 +183,7 @@ def test_sweep_takes_only_our_own_leftovers(make_cluster):
         return path
 
     ours = [
-        plant(table / "_tmp_1_1"),
+        plant(table.parent / f"pgsql_tmp_{table.name}_1_1"),
         plant(table / "delta_0000003_0000003_0000"),
         plant(table / "base_0000004"),
         plant(table.parent / "abcdef"),
@@ -193,6 +193,7 @@ def test_sweep_takes_only_our_own_leftovers(make_cluster):
         plant(table / "notes" / "delta_0000003_0000003_0000"),
         plant(table / "_tmp_of_another_engine"),
         plant(table.parent / "not_a_table"),
+        plant(table.parent / "pgsql_tmp_of_another_program"),
         plant(warehouse / "12345_99999"),
         plant(outside / "delta_0000003_0000003_0000"),
     ]
