@@ -28,15 +28,19 @@ plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 		  List *children)
 {
 	CustomScan *scan = makeNode(CustomScan);
+	List *on_columns = NIL;
+	List *on_tuples = NIL;
 	ListCell *cell;
 
-	foreach(cell, extract_actual_clauses(clauses, false))
+	foreach(cell, clauses)
 	{
-		if (is_column_clause(lfirst(cell), rel->relid))
-			scan->custom_exprs = lappend(scan->custom_exprs, lfirst(cell));
+		if (is_column_clause(lfirst_node(RestrictInfo, cell), rel))
+			on_columns = lappend(on_columns, lfirst(cell));
 		else
-			scan->scan.plan.qual = lappend(scan->scan.plan.qual, lfirst(cell));
+			on_tuples = lappend(on_tuples, lfirst(cell));
 	}
+	scan->custom_exprs = extract_actual_clauses(on_columns, false);
+	scan->scan.plan.qual = extract_actual_clauses(on_tuples, false);
 	scan->scan.plan.targetlist = target_list;
 	scan->scan.scanrelid = rel->relid;
 	scan->flags = path->flags;

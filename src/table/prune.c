@@ -14,6 +14,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/restrictinfo.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -130,6 +131,11 @@ is_btree_comparison(Oid operator_id)
 	Oid family;
 
 	op_input_types(operator_id, &left, &right);
+
+	/* Records and their containers fail on a part without an order, if they get as far as it. */
+	if (left == RECORDOID || (IsPolymorphicType(left) && left != ANYENUMOID))
+		return false;
+
 	family = lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
 	if (!OidIsValid(family))
 		return false;
@@ -144,6 +150,34 @@ is_harmless_operator(Oid operator_id, List *arguments, ClauseRules *rules)
 {
 	return is_btree_comparison(operator_id) ||
 		   is_harmless_call(get_opcode(operator_id), arguments, rules);
+}
+
+static bool
+are_btree_comparisons(List *operator_ids)
+{
+	ListCell *cell;
+
+	foreach(cell, operator_ids)
+		if (!is_btree_comparison(lfirst_oid(cell)))
+			return false;
+	return true;
+}
+
+/* A filter is tried on NULL, whether or not a row has it, so COALESCE no longer guards these. */
+static bool
+are_plain_fallbacks(List *arguments)
+{
+	ListCell *cell;
+
+	for_each_from(cell, arguments, 1)
+	{
+		Node *argument = lfirst(cell);
+
+		if (!IsA(argument, Const) && !IsA(argument, Var) &&
+			!(IsA(argument, Param) && ((Param *) argument)->paramkind == PARAM_EXTERN))
+			return false;
+	}
+	return true;
 }
 
 /* Can this one node be given values that no query should see? */
@@ -173,13 +207,15 @@ is_harmless_node(Node *node, ClauseRules *rules)
 			return is_harmless_call(((FuncExpr *) node)->funcid, ((FuncExpr *) node)->args, rules);
 		case T_ArrayExpr:
 			return !((ArrayExpr *) node)->multidims;
+		case T_CoalesceExpr:
+			return are_plain_fallbacks(((CoalesceExpr *) node)->args);
+		case T_RowCompareExpr:
+			return are_btree_comparisons(((RowCompareExpr *) node)->opnos);
 		case T_List:
 		case T_BoolExpr:
 		case T_BooleanTest:
-		case T_CoalesceExpr:
 		case T_NullTest:
 		case T_RelabelType:
-		case T_RowCompareExpr:
 			return true;
 		default:
 			return false;
@@ -252,11 +288,15 @@ first_column(Expr *clause)
 }
 
 bool
-is_column_clause(Expr *clause, Index varno)
+is_column_clause(RestrictInfo *restriction, RelOptInfo *rel)
 {
+	Expr *clause = restriction->clause;
 	KeyColumns column = {1, {first_column(clause)}};
-	ClauseRules rules = {varno, &column, true};
+	ClauseRules rules = {rel->relid, &column, true};
 
+	/* Even a call that fails on every value would tell that a hidden row had got as far as it. */
+	if (!restriction_is_securely_promotable(restriction, rel))
+		return false;
 	return column.attnums[0] > 0 && !is_unsafe((Node *) clause, &rules) &&
 		   !contain_volatile_functions((Node *) clause);
 }

@@ -7,6 +7,7 @@
 #define ACID_HIVE_TABLE_PRUNE_H
 
 #include "nodes/execnodes.h"
+#include "nodes/pathnodes.h"
 
 #include "table/options.h"
 
@@ -18,7 +19,7 @@ extern List *partition_clauses(List *clauses, Index varno, const KeyColumns *key
 							   bool allow_exec_params);
 
 /* Is a scan's condition on one column, and as safe to try on any of its values? */
-extern bool is_column_clause(Expr *clause, Index varno);
+extern bool is_column_clause(RestrictInfo *restriction, RelOptInfo *rel);
 
 /* The attribute number of a clause's first column; InvalidAttrNumber if it has none. */
 extern AttrNumber first_column(Expr *clause);

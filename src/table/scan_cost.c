@@ -68,7 +68,7 @@ cost_custom_scan(PlannerInfo *root, Path *path, const Bitmapset *used_columns)
 
 	table_close(table, NoLock);
 	foreach(cell, on_tuples)
-		if (is_column_clause(lfirst_node(RestrictInfo, cell)->clause, rel->relid))
+		if (is_column_clause(lfirst_node(RestrictInfo, cell), rel))
 		{
 			on_columns = lappend(on_columns, lfirst(cell));
 			on_tuples = foreach_delete_current(on_tuples, cell);

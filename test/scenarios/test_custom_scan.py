@@ -199,3 +199,17 @@ def test_parallel_plan_beside_own_writes(parallel):
     )
     assert_as_heap(parallel, "SELECT sum(id) FROM {} WHERE id > 3", ["copied"])
     parallel.execute("ROLLBACK")
+
+
+def test_recheck_of_a_join_finds_our_row_again(db, conn):
+    conn.execute(
+        """CREATE TABLE t USING acid_hive AS
+               SELECT g AS id, g * 10 AS n FROM generate_series(1, 3) g;
+           CREATE TABLE h AS SELECT g AS id, 0 AS n FROM generate_series(1, 3) g"""
+    )
+    conn.execute("BEGIN; UPDATE h SET n = 1")
+    query = "UPDATE h SET n = h.n + t.n FROM t WHERE t.id = h.id AND t.n > 10"
+    waiting = Background(db.connect(), query).wait_until_blocked(db.connect())
+    conn.execute("COMMIT")
+    assert waiting.result() == 2
+    assert conn.column("SELECT n FROM h ORDER BY id") == [1, 21, 31]

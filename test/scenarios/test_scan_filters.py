@@ -162,3 +162,41 @@ def test_filters_reveal_and_fail_on_no_hidden_row(db, conn):
     conn.execute("DELETE FROM t WHERE v = 0")
     conn.execute(f"SET ROLE {role}")
     assert conn.column("SELECT v FROM t WHERE spy(v) AND 6 / v > 0 AND v < 9") == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "v = 1 AND v % 0 = 0",
+        "v = 1 AND substr(s, 1, -1) = ''",
+        "v = 1 AND extract(hour FROM day) = 0",
+    ],
+)
+def test_failing_filter_does_not_betray_a_hidden_row(db, conn, where):
+    role = f"{db.name}_reader"
+    conn.execute(
+        f"""CREATE TABLE t USING acid_hive AS
+                SELECT v, 'x' AS s, current_date AS day FROM generate_series(0, 3) v;
+            CREATE ROLE {role}; GRANT SELECT ON t TO {role};
+            ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (abs(v) > 9);
+            SET ROLE {role}"""
+    )
+    assert conn.rows(f"SELECT v FROM t WHERE {where}") == []
+
+
+def test_filters_fail_on_no_deleted_row_and_no_absent_null(conn):
+    conn.execute(
+        """CREATE TYPE tagged AS (tag int, document json);
+           CREATE TABLE t (v int, c tagged, a json[]) USING acid_hive;
+           INSERT INTO t VALUES (1, '(1,1)', '{1}'), (2, '(2,2)', '{2,2}')"""
+    )
+    conn.execute("DELETE FROM t WHERE v = 1")
+    for where in (
+        "c <> '(1,1)'::tagged",
+        "(c, 0) > ('(1,1)'::tagged, 0)",
+        "c <> ALL (ARRAY['(1,1)'::tagged])",
+        "a <> '{1}'",
+        "coalesce(v, 1 / (SELECT 0)) = 2",
+        "coalesce(v, (SELECT generate_series(1, 2))) = 2",
+    ):
+        assert conn.column(f"SELECT v FROM t WHERE {where}") == [2], where
