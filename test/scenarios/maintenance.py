@@ -40,7 +40,7 @@ def location(conn, name="t"):
 
 
 def on_disk(conn, name="t"):
-    """What a table's directory holds, down to Hive's directories and empty ones, and its staged files."""
+    """A table's staged files, and what its directory holds down to Hive's and empty ones."""
     top, found = location(conn, name), []
     for parent, subdirectories, files in os.walk(top):
         here = Path(parent).relative_to(top)
