@@ -7,6 +7,7 @@
 #include "orc/decimal.h"
 
 #include "orc/bits.h"
+#include "orc/simd.h"
 #include "orc/type.h"
 
 typedef unsigned __int128 Magnitude;
@@ -132,42 +133,69 @@ narrow(const OrcInput *digits, OrcInt128 value)
 static inline uint64_t
 find_ends(const uint8_t *bytes)
 {
-	uint64_t ends = 0;
-
-#pragma GCC unroll 8
-	for (size_t i = 0; i < SCAN_BYTES; i += 8)
-		ends |= ((~orc_load_little(bytes + i) & ORC_HIGH_BITS) * UINT64_C(0x0002040810204081) >> 56)
-				<< i;
-	return ends;
+	return ~orc_high_bits(bytes);
 }
 
-/* Decodes the varints that end in the next SCAN_BYTES, up to the first of more than 8 bytes. */
+ORC_VECTORIZED static void
+decode_single_bytes(const uint8_t *restrict bytes, int64_t *restrict values)
+{
+	for (size_t i = 0; i < SCAN_BYTES; i++)
+		values[i] = (int8_t) (bytes[i] >> 1 ^ -(bytes[i] & 1));
+}
+
+/* Each word starts with a varint that ends within it. */
+ORC_VECTORIZED static void
+decode_words(int64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+	{
+		uint64_t word = (uint64_t) words[i];
+		uint64_t ends = ~word & ORC_HIGH_BITS;
+
+		words[i] = orc_unzigzag(join_septets(word & (ends ^ (ends - 1))));
+	}
+}
+
+/* Drops the ends from the first varint of more than 8 bytes on. */
+static inline uint64_t
+ends_of_short_varints(uint64_t ends)
+{
+	uint64_t long_starts = ~ends;
+
+	long_starts &= long_starts >> 1;
+	long_starts &= long_starts >> 2;
+	long_starts &= long_starts >> 4;
+	return ends & (long_starts - 1) & ~long_starts;
+}
+
+static inline bool
+can_scan(const OrcInput *digits)
+{
+	return digits->end - digits->next >= SCAN_BYTES;
+}
+
+/* Stops at a varint of more than 8 bytes, and near the end of the chunk. */
 static size_t
 scan_varints(OrcInput *digits, int64_t *restrict values, size_t room)
 {
-	const uint8_t *restrict bytes = digits->next;
-	uint64_t ends = find_ends(bytes);
-	unsigned start = 0;
 	size_t count = 0;
 
-	if (ends == UINT64_MAX && room >= SCAN_BYTES)
+	while (count < room && can_scan(digits))
 	{
-		for (size_t i = 0; i < SCAN_BYTES; i++)
-			values[i] = orc_unzigzag(bytes[i]);
-		digits->next += SCAN_BYTES;
-		return SCAN_BYTES;
-	}
-	for (; ends != 0 && count < room; ends &= ends - 1)
-	{
-		uint64_t word = orc_load_little(bytes + start);
-		uint64_t last = ~word & ORC_HIGH_BITS;
+		const uint8_t *restrict bytes = digits->next;
+		uint64_t ends = ends_of_short_varints(find_ends(bytes));
+		size_t start = 0;
 
-		if (last == 0)
+		if (ends == 0)
 			break;
-		values[count++] = orc_unzigzag(join_septets(word & (last ^ (last - 1))));
-		start = (unsigned) __builtin_ctzll(ends) + 1;
+		for (; ends != 0 && count < room; ends &= ends - 1)
+		{
+			values[count++] = (int64_t) orc_load_little(bytes + start);
+			start = (size_t) __builtin_ctzll(ends) + 1;
+		}
+		digits->next += start;
 	}
-	digits->next += start;
+	decode_words(values, count);
 	return count;
 }
 
@@ -176,9 +204,14 @@ read_narrow(OrcInput *digits, int64_t *values, size_t count)
 {
 	for (size_t done = 0; done < count;)
 	{
-		size_t scanned = 0;
+		size_t scanned = SCAN_BYTES;
 
-		if (digits->end - digits->next >= SCAN_BYTES)
+		if (count - done >= SCAN_BYTES && can_scan(digits) && find_ends(digits->next) == UINT64_MAX)
+		{
+			decode_single_bytes(digits->next, values + done);
+			digits->next += SCAN_BYTES;
+		}
+		else
 			scanned = scan_varints(digits, values + done, count - done);
 		if (scanned == 0)
 			values[done++] = narrow(digits, read_wide(digits));
@@ -221,7 +254,7 @@ orc_skip_decimals(OrcInput *digits, OrcDecoder *scales, uint64_t count)
 	orc_decoder_skip(scales, count);
 	while (count > 0)
 	{
-		if (count >= SCAN_BYTES && digits->end - digits->next >= SCAN_BYTES)
+		if (count >= SCAN_BYTES && can_scan(digits))
 		{
 			count -= (uint64_t) __builtin_popcountll(find_ends(digits->next));
 			digits->next += SCAN_BYTES;

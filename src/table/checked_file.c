@@ -16,14 +16,25 @@
 
 #define MAX_BLOCKS_PER_READ 64
 
+/* Each stream that a scan follows stops in the middle of a block, and goes on from there later. */
+#define KEPT_BLOCKS 16
+
+typedef struct KeptBlock
+{
+	char *bytes;
+	uint64 offset;
+	uint64 last_use; /* 0 if it holds nothing */
+} KeptBlock;
+
 typedef struct CheckedFile
 {
+	MemoryContext memory;
 	File file;
 	char *path;
 	uint64 size;
 	const char *checksums;
-	char *block; /* the last block of which only a part was wanted */
-	int64 block_number;
+	KeptBlock kept[KEPT_BLOCKS]; /* the last of which only a part was wanted */
+	uint64 uses;
 	MemoryContextCallback closer;
 } CheckedFile;
 
@@ -111,6 +122,31 @@ read_blocks(CheckedFile *file, uint64 offset, char *bytes, size_t size)
 	checked_bytes_read += size;
 }
 
+static const char *
+kept_block(CheckedFile *file, uint64 offset)
+{
+	KeptBlock *oldest = &file->kept[0];
+
+	for (KeptBlock *block = file->kept; block < file->kept + KEPT_BLOCKS; block++)
+	{
+		if (block->last_use != 0 && block->offset == offset)
+		{
+			block->last_use = ++file->uses;
+			return block->bytes;
+		}
+		if (block->last_use < oldest->last_use)
+			oldest = block;
+	}
+
+	oldest->last_use = 0;
+	if (oldest->bytes == NULL)
+		oldest->bytes = MemoryContextAlloc(file->memory, Min(file->size, CHECKED_BLOCK_SIZE));
+	read_blocks(file, offset, oldest->bytes, Min(CHECKED_BLOCK_SIZE, file->size - offset));
+	oldest->offset = offset;
+	oldest->last_use = ++file->uses;
+	return oldest->bytes;
+}
+
 static void
 checked_read(void *argument, uint64_t offset, void *destination, size_t size)
 {
@@ -123,7 +159,6 @@ checked_read(void *argument, uint64_t offset, void *destination, size_t size)
 	while (size > 0)
 	{
 		size_t skip = offset % CHECKED_BLOCK_SIZE;
-		int64 block_number = (int64) (offset / CHECKED_BLOCK_SIZE);
 		size_t piece;
 
 		CHECK_FOR_INTERRUPTS();
@@ -134,15 +169,8 @@ checked_read(void *argument, uint64_t offset, void *destination, size_t size)
 		}
 		else
 		{
-			if (file->block_number != block_number)
-			{
-				file->block_number = -1;
-				read_blocks(file, offset - skip, file->block,
-							Min(CHECKED_BLOCK_SIZE, file->size - (offset - skip)));
-				file->block_number = block_number;
-			}
 			piece = Min(size, CHECKED_BLOCK_SIZE - skip);
-			memcpy(bytes, file->block + skip, piece);
+			memcpy(bytes, kept_block(file, offset - skip) + skip, piece);
 		}
 		offset += piece;
 		bytes += piece;
@@ -159,14 +187,13 @@ close_file(void *argument)
 OrcSource
 checked_file_open(const char *path, uint64 size, const bytea *checksums)
 {
-	CheckedFile *file = palloc_object(CheckedFile);
+	CheckedFile *file = palloc0_object(CheckedFile);
 	off_t actual_size;
 
+	file->memory = CurrentMemoryContext;
 	file->path = pstrdup(path);
 	file->size = size;
 	file->checksums = VARDATA_ANY(checksums);
-	file->block = palloc(Min(size, CHECKED_BLOCK_SIZE));
-	file->block_number = -1;
 
 	file->file = PathNameOpenFile(path, O_RDONLY | PG_BINARY);
 	if (file->file < 0)

@@ -17,6 +17,7 @@
 #include "utils/typcache.h"
 
 #include "common/compat.h"
+#include "orc/simd.h"
 #include "table/array_shape.h"
 #include "table/decimal.h"
 #include "table/decode.h"
@@ -419,6 +420,13 @@ decode_step(ColumnDecoder *decoder, const Step *step)
 	}
 }
 
+ORC_VECTORIZED static void
+widen_rows(uint32 *restrict wide, const uint16 *restrict rows, int count)
+{
+	for (int i = 0; i < count; i++)
+		wide[i] = rows[i];
+}
+
 void
 column_decode(ColumnDecoder *decoder, const OrcVector *vector, const uint16 *rows, int count,
 			  Datum *values, bool *nulls)
@@ -429,8 +437,7 @@ column_decode(ColumnDecoder *decoder, const OrcVector *vector, const uint16 *row
 	{
 		Step step = {vector, wide_rows, Min(count - done, STEP_ROWS), values + done, nulls + done};
 
-		for (int i = 0; i < step.count; i++)
-			wide_rows[i] = rows[done + i];
+		widen_rows(wide_rows, rows + done, step.count);
 		decode_step(decoder, &step);
 	}
 }

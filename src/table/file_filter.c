@@ -9,10 +9,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 
 #include "orc/simd.h"
 #include "table/column_filter.h"
 #include "table/file_filter.h"
+
+#define WORD_BITS 64
 
 typedef enum Verdict
 {
@@ -272,11 +275,30 @@ keep_passing(uint16 *rows, uint32 count, const uint8 *passes)
 	return kept;
 }
 
+/* The same for all rows below "span", but quicker.  Pads "passes" to whole words. */
+ORC_VECTORIZED static uint32
+list_passing(uint16 *rows, uint32 span, uint8 *passes)
+{
+	uint32 kept = 0;
+
+	memset(passes + span, false, TYPEALIGN(WORD_BITS, span) - span);
+	for (uint32 first = 0; first < span; first += WORD_BITS)
+	{
+		uint8 flags[WORD_BITS];
+
+		for (uint32 i = 0; i < WORD_BITS; i++)
+			flags[i] = -passes[first + i];
+		for (uint64 bits = orc_high_bits(flags); bits != 0; bits &= bits - 1)
+			rows[kept++] = (uint16) (first + pg_rightmost_one_pos64(bits));
+	}
+	return kept;
+}
+
 static uint32
 select_by_keys(const FileFilter *filter, uint16 *rows, uint32 count)
 {
 	uint32 span = rows[count - 1] + 1;
-	uint8 passes[BATCH_ROWS];
+	uint8 passes[TYPEALIGN(WORD_BITS, BATCH_ROWS)];
 	uint8 matches[BATCH_ROWS];
 	ListCell *cell;
 
@@ -292,7 +314,7 @@ select_by_keys(const FileFilter *filter, uint16 *rows, uint32 count)
 		if (!intersect(passes, matches, span))
 			return 0;
 	}
-	return keep_passing(rows, count, passes);
+	return count == span ? list_passing(rows, span, passes) : keep_passing(rows, count, passes);
 }
 
 /* Sets passes[row] for each of the rows. */

@@ -148,13 +148,19 @@ select_visible_ranges(const FileScan *scan, uint64 first, uint64 end)
 	return count;
 }
 
+ORC_VECTORIZED static void
+count_from(int64 *values, int64 first, uint32 count)
+{
+	for (uint32 i = 0; i < count; i++)
+		values[i] = first++;
+}
+
 /* These are computed where they can be, which also keeps them safe from a segment's writer. */
 static void
 load_identities(FileScan *scan, uint64 first, uint32 count)
 {
 	RowIdentity identity;
 	Size capacity = Min(scan->rows, BATCH_ROWS);
-	int64 *row_ids;
 
 	if (!file_is_dense(scan->reader->file))
 	{
@@ -174,9 +180,7 @@ load_identities(FileScan *scan, uint64 first, uint32 count)
 		scan->identities = (IdentityColumns){columns, columns + capacity, columns + 2 * capacity};
 		scan->dense_identities = columns;
 	}
-	row_ids = scan->dense_identities + 2 * capacity;
-	for (uint32 i = 0; i < count; i++)
-		row_ids[i] = (int64) (first + i);
+	count_from(scan->dense_identities + 2 * capacity, (int64) first, count);
 }
 
 static uint32

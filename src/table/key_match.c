@@ -72,8 +72,11 @@ ORC_VECTORIZED static void
 match_range(const int64 *restrict keys, uint32 count, int64 low, int64 high,
 			uint8 *restrict matches)
 {
+	uint64 width = (uint64) high - (uint64) low;
+
+	Assert(low <= high);
 	for (uint32 i = 0; i < count; i++)
-		matches[i] |= (keys[i] >= low) & (keys[i] <= high);
+		matches[i] |= (uint64) keys[i] - (uint64) low <= width;
 }
 
 static const int64 *

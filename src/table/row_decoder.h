@@ -54,6 +54,7 @@ row_decoder_store(const RowDecoder *decoder, int index, TupleTableSlot *slot)
 {
 	Datum *values = slot->tts_values;
 	bool *nulls = slot->tts_isnull;
+	const StoredColumn *end = decoder->columns + decoder->column_count;
 
 	ExecClearTuple(slot);
 	if (decoder->column_count < decoder->attribute_count)
@@ -61,12 +62,12 @@ row_decoder_store(const RowDecoder *decoder, int index, TupleTableSlot *slot)
 		memcpy(values, decoder->constants, decoder->attribute_count * sizeof(Datum));
 		memcpy(nulls, decoder->constant_nulls, decoder->attribute_count * sizeof(bool));
 	}
-	for (int i = 0; i < decoder->column_count; i++)
+	for (const StoredColumn *column = decoder->columns; column < end; column++)
 	{
-		const StoredColumn *column = &decoder->columns[i];
+		int attribute = column->attribute;
 
-		values[column->attribute] = column->values[index];
-		nulls[column->attribute] = column->nulls[index];
+		values[attribute] = column->values[index];
+		nulls[attribute] = column->nulls[index];
 	}
 	ExecStoreVirtualTuple(slot);
 }
