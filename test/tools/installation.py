@@ -150,6 +150,7 @@ class Installation:
 
     def __init__(self, flavour: str) -> None:
         self.flavour = flavour
+        self.compiler_flags = f"{FLAVOURS[flavour]} {os.environ.get('COPT', '')}".strip()
         self.major = major_version()
         self.name = f"pg{self.major}-{flavour}"
         self.build_dir = BUILD / self.name
@@ -166,7 +167,7 @@ class Installation:
         with _exclusively(self.name):
             self._copy_postgres()
             self._reset_build_if_stale()
-            flags = f"COPT={FLAVOURS[self.flavour]}"
+            flags = f"COPT={self.compiler_flags}"
             build_extension(self.build_dir, flags, f"DESTDIR={self.prefix}", "install")
         os.environ["ACID_HIVE_PREPARED"] = str(self.prefix)
         return self
@@ -184,7 +185,7 @@ class Installation:
 
     def _reset_build_if_stale(self) -> None:
         stamp = self.build_dir / "configuration"
-        wanted = f"{pg_config('bindir')} {pg_config('version')} {FLAVOURS[self.flavour]}\n"
+        wanted = f"{pg_config('bindir')} {pg_config('version')} {self.compiler_flags}\n"
         if not stamp.exists() or stamp.read_text() != wanted:
             shutil.rmtree(self.build_dir, ignore_errors=True)
             self.build_dir.mkdir(parents=True)
