@@ -19,6 +19,9 @@
 /* Each stream that a scan follows stops in the middle of a block, and goes on from there later. */
 #define KEPT_BLOCKS 16
 
+/* Fresh memory costs as much as several reads, so a short scan gets little. */
+#define MISSES_PER_KEPT_BLOCK 8
+
 typedef struct KeptBlock
 {
 	char *bytes;
@@ -35,6 +38,7 @@ typedef struct CheckedFile
 	const char *checksums;
 	KeptBlock kept[KEPT_BLOCKS]; /* the last of which only a part was wanted */
 	uint64 uses;
+	uint64 misses;
 	MemoryContextCallback closer;
 } CheckedFile;
 
@@ -125,9 +129,10 @@ read_blocks(CheckedFile *file, uint64 offset, char *bytes, size_t size)
 static const char *
 kept_block(CheckedFile *file, uint64 offset)
 {
-	KeptBlock *oldest = &file->kept[0];
+	KeptBlock *end = file->kept + Min(1 + file->misses / MISSES_PER_KEPT_BLOCK, KEPT_BLOCKS);
+	KeptBlock *oldest = file->kept;
 
-	for (KeptBlock *block = file->kept; block < file->kept + KEPT_BLOCKS; block++)
+	for (KeptBlock *block = file->kept; block < end; block++)
 	{
 		if (block->last_use != 0 && block->offset == offset)
 		{
@@ -138,6 +143,7 @@ kept_block(CheckedFile *file, uint64 offset)
 			oldest = block;
 	}
 
+	file->misses++;
 	oldest->last_use = 0;
 	if (oldest->bytes == NULL)
 		oldest->bytes = MemoryContextAlloc(file->memory, Min(file->size, CHECKED_BLOCK_SIZE));
