@@ -140,7 +140,7 @@ ORC_VECTORIZED static void
 decode_single_bytes(const uint8_t *restrict bytes, int64_t *restrict values)
 {
 	for (size_t i = 0; i < SCAN_BYTES; i++)
-		values[i] = (int8_t) (bytes[i] >> 1 ^ -(bytes[i] & 1));
+		values[i] = bytes[i] >> 1 ^ -(bytes[i] & 1);
 }
 
 /* Each word starts with a varint that ends within it. */
