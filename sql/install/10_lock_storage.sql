@@ -38,7 +38,6 @@ CREATE TABLE acid_hive.outside_write_ids (
 COMMENT ON TABLE acid_hive.outside_write_ids IS
     'internal: runs of finished write ids from allocate_write_id; aborted if commit_id is null';
 
--- A restore must not start write ids again from 1. pg_dump needs to read the table.
+-- A restore must not start write ids again from 1.
 SELECT pg_catalog.pg_extension_config_dump('acid_hive.outside_write_ids', '');
-GRANT SELECT ON acid_hive.outside_write_ids TO PUBLIC;
 

@@ -72,6 +72,3 @@ CREATE VIEW acid_hive.lock_stats AS SELECT * FROM acid_hive.list_lock_stats();
 COMMENT ON VIEW acid_hive.lock_stats IS
     'counters for this database, and the lock memory of the server';
 
-GRANT SELECT ON acid_hive.show_locks, acid_hive.show_transactions, acid_hive.lock_matrix,
-    acid_hive.lock_waits, acid_hive.lock_events, acid_hive.lock_stats TO PUBLIC;
-

@@ -14,7 +14,7 @@ CREATE TABLE acid_hive.storages (
     database        oid    NOT NULL,
     format_version  int    NOT NULL,
     location        text   NOT NULL
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.storages IS 'internal: each table''s directory and write id counter';
 
 CREATE TABLE acid_hive.manifest (
@@ -29,7 +29,7 @@ CREATE TABLE acid_hive.manifest (
     part_path       text COLLATE "C" NOT NULL,
     checksums       bytea            NOT NULL,
     PRIMARY KEY (storage_id, part, directory, file)
-);
+) USING heap;
 CREATE INDEX manifest_txn_id_idx ON acid_hive.manifest (txn_id);
 COMMENT ON TABLE acid_hive.manifest IS 'internal: the files that make up each table';
 
@@ -38,7 +38,7 @@ CREATE TABLE acid_hive.last_changes (
     operation       "char"           NOT NULL,
     part            text COLLATE "C" NOT NULL,
     PRIMARY KEY (storage_id, part)
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.last_changes IS
     'internal: the last write that removed rows from each partition, for write conflicts';
 
@@ -51,7 +51,7 @@ CREATE TABLE acid_hive.obsolete_directories (
     directory       text COLLATE "C" NOT NULL,  -- below location; '' for a dropped table
     location        text             NOT NULL,
     PRIMARY KEY (storage_id, directory)
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.obsolete_directories IS
     'internal: directories that have left the manifest and await the cleaner';
 

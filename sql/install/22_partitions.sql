@@ -38,3 +38,7 @@ CREATE FUNCTION acid_hive.partition_value(part text, "position" integer) RETURNS
 COMMENT ON FUNCTION acid_hive.partition_value IS
     'the value, unescaped, of the nth key in a partition''s name';
 
+CREATE FUNCTION acid_hive.shown_if_readable(relid oid, revealing text) RETURNS text
+    LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'acid_hive_shown_if_readable';
+COMMENT ON FUNCTION acid_hive.shown_if_readable IS
+    'internal: text that may name a table''s partitions, if the caller may see them';

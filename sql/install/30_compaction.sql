@@ -22,7 +22,7 @@ CREATE TABLE acid_hive.compactions (
     held_by         text,                                 -- why a compactor has put it back
     retry_at        timestamptz,
     error           text
-);
+) USING heap;
 CREATE INDEX compactions_partition_idx ON acid_hive.compactions (relid, part);
 CREATE INDEX compactions_state_idx ON acid_hive.compactions (state, in_line_since, id);
 COMMENT ON TABLE acid_hive.compactions IS 'internal: the queue and history of compactions';

@@ -58,14 +58,14 @@ WITH working AS MATERIALIZED (
 SELECT c.id,
        n.nspname::text AS db,
        r.relname::text AS tbl,
-       nullif(c.part, '') AS part,
+       acid_hive.shown_if_readable(c.relid, nullif(c.part, '')) AS part,
        c.type,
        c.state,
        c.worker_pid,
        c.enqueued_at,
        c.started_at,
        coalesce(c.ended_at, clock_timestamp()) - c.started_at AS duration,
-       c.error,
+       acid_hive.shown_if_readable(c.relid, c.error) AS error,
        CASE c.state
            WHEN 'initiated' THEN coalesce(
                (SELECT format('compaction %s of the same partition', min(w.id))
@@ -156,7 +156,4 @@ SELECT w.worker, d.datname::text AS database, w.state, w.pid, w.started_at, w.du
 FROM acid_hive.worker_states() w
 LEFT JOIN pg_database d ON d.oid = w.database;
 COMMENT ON VIEW acid_hive.show_workers IS 'the running and the requested workers of all databases';
-
-GRANT SELECT ON acid_hive.show_compactions, acid_hive.compaction_progress, acid_hive.table_health,
-    acid_hive.show_workers TO PUBLIC;
 

@@ -6,7 +6,7 @@ CREATE TABLE acid_hive.plans (
     status              text NOT NULL CHECK (status IN ('DISABLED', 'ENABLED', 'ACTIVE')),
     query_parallelism   int,
     default_pool        text
-);
+) USING heap;
 CREATE UNIQUE INDEX plans_one_active_idx ON acid_hive.plans (status) WHERE status = 'ACTIVE';
 COMMENT ON TABLE acid_hive.plans IS 'internal: resource plans';
 
@@ -19,7 +19,7 @@ CREATE TABLE acid_hive.plan_pools (
     queue_timeout       interval,
     queue_length        int,
     PRIMARY KEY (plan, path)
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.plan_pools IS 'internal: the pools of each resource plan';
 
 CREATE TABLE acid_hive.plan_triggers (
@@ -31,7 +31,7 @@ CREATE TABLE acid_hive.plan_triggers (
     action              text   NOT NULL CHECK (action IN ('KILL', 'MOVE', 'LOG')),
     target_pool         text   CHECK ((target_pool IS NOT NULL) = (action = 'MOVE')),
     PRIMARY KEY (plan, name)
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.plan_triggers IS 'internal: the triggers of each resource plan';
 
 CREATE TABLE acid_hive.plan_attachments (
@@ -39,7 +39,7 @@ CREATE TABLE acid_hive.plan_attachments (
     trigger_name        text,
     pool_path           text,             -- '' for unmanaged queries
     PRIMARY KEY (plan, trigger_name, pool_path)
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.plan_attachments IS 'internal: the pools that each trigger watches';
 
 CREATE TABLE acid_hive.plan_mappings (
@@ -49,7 +49,7 @@ CREATE TABLE acid_hive.plan_mappings (
     pool_path           text NOT NULL,    -- '' for unmanaged
     ordering            int  NOT NULL,
     PRIMARY KEY (plan, entity_type, entity_name)
-);
+) USING heap;
 COMMENT ON TABLE acid_hive.plan_mappings IS 'internal: whose queries go to which pool';
 
 SELECT pg_catalog.pg_extension_config_dump('acid_hive.plans', '');
@@ -58,14 +58,10 @@ SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_triggers', '');
 SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_attachments', '');
 SELECT pg_catalog.pg_extension_config_dump('acid_hive.plan_mappings', '');
 
--- Whoever runs pg_dump reads them.
-GRANT SELECT ON acid_hive.plans, acid_hive.plan_pools, acid_hive.plan_triggers,
-    acid_hive.plan_attachments, acid_hive.plan_mappings TO PUBLIC;
-
 CREATE TABLE acid_hive.last_plan_change (
     only_row            boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     changed_by          xid8    NOT NULL
-);
+) USING heap;
 INSERT INTO acid_hive.last_plan_change (changed_by) VALUES ('0');
 COMMENT ON TABLE acid_hive.last_plan_change IS 'internal: what changes to plans queue on';
 
@@ -106,7 +102,4 @@ CREATE VIEW acid_hive.wm_mappings AS
            coalesce(nullif(pool_path, ''), '<unmanaged>') AS pool_path, ordering
     FROM acid_hive.plan_mappings;
 COMMENT ON VIEW acid_hive.wm_mappings IS 'whose queries go to which pool';
-
-GRANT SELECT ON acid_hive.resource_plans, acid_hive.wm_pools, acid_hive.wm_triggers,
-    acid_hive.wm_pools_to_triggers, acid_hive.wm_mappings TO PUBLIC;
 

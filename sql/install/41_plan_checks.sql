@@ -22,7 +22,7 @@ CREATE FUNCTION acid_hive.pool_path(given text) RETURNS text
 DECLARE
     path text := acid_hive.folded_name('pool', given);
 BEGIN
-    IF '.' || path || '.' ~ '\.[.<\s]|\s\.' THEN
+    IF '.' || path || '.' ~ $re$\.[.<\s]|\s\.$re$ THEN
         RAISE invalid_name USING MESSAGE = format('invalid pool path "%s"', given),
             HINT = 'Join names with dots. None may be empty, begin with "<", or begin or end with a blank.';
     END IF;
@@ -32,7 +32,7 @@ $$;
 COMMENT ON FUNCTION acid_hive.pool_path IS 'internal: a pool''s path as plans store it';
 
 CREATE FUNCTION acid_hive.parent_pool(path text) RETURNS text
-    IMMUTABLE LANGUAGE sql RETURN substring(path, '^(.*)\.');
+    IMMUTABLE LANGUAGE sql RETURN substring(path, '^(.*)[.]');
 COMMENT ON FUNCTION acid_hive.parent_pool IS 'internal: the path of a pool''s parent; null at the top';
 
 CREATE FUNCTION acid_hive.existing_plan(plan text) RETURNS acid_hive.plans
@@ -116,7 +116,7 @@ COMMENT ON FUNCTION acid_hive.check_unset IS 'internal: refuses to unset what is
 CREATE FUNCTION acid_hive.hive_quantity(literal text, kind text) RETURNS bigint
     IMMUTABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    parts text[] := regexp_match(lower(literal COLLATE "C"), '^\s*([0-9]{1,30})\s*([a-z]*)\s*$');
+    parts text[] := regexp_match(lower(literal COLLATE "C"), $re$^\s*([0-9]{1,30})\s*([a-z]*)\s*\Z$re$);
     amount numeric;
 BEGIN
     SELECT trunc(parts[1]::numeric * unit.factor) INTO amount

@@ -28,7 +28,8 @@ BEGIN
         RAISE configuration_limit_exceeded
             USING MESSAGE = format('trigger expression is longer than %s bytes', max_bytes);
     END IF;
-    parts := regexp_match(expression COLLATE "C", '^\s*([\w.]+)\s*>\s*(?:''(.*)''|"(.*)"|(\w+))\s*$');
+    parts := regexp_match(expression COLLATE "C",
+                          $re$^\s*([\w.]+)\s*>\s*(?:'(.*)'|"(.*)"|(\w+))\s*\Z$re$);
     IF parts IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid trigger expression "%s"', expression),
             HINT = 'Compare one counter with one limit, as in ELAPSED_TIME > ''30sec''.';
@@ -47,7 +48,8 @@ COMMENT ON FUNCTION acid_hive.parse_trigger_expression IS 'internal: what a trig
 CREATE FUNCTION acid_hive.parse_trigger_action(given text, OUT action text, OUT target_pool text)
     IMMUTABLE LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    parts text[] := regexp_match(given COLLATE "C", '^\s*(?:(kill|log)|move\s+to\s+(.*\S))\s*$', 'i');
+    parts text[] := regexp_match(given COLLATE "C",
+                                 $re$^\s*(?:(kill|log)|move\s+to\s+(.*\S))\s*\Z$re$, 'i');
 BEGIN
     IF parts IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid trigger action "%s"', given),

@@ -55,4 +55,3 @@ COMMENT ON VIEW acid_hive.wm_pool_stats IS
 CREATE VIEW acid_hive.wm_events AS SELECT * FROM acid_hive.trigger_events();
 COMMENT ON VIEW acid_hive.wm_events IS 'the triggers that have fired most recently';
 
-GRANT SELECT ON acid_hive.wm_queries, acid_hive.wm_pool_stats, acid_hive.wm_events TO PUBLIC;

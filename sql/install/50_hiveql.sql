@@ -54,9 +54,6 @@ COMMENT ON FUNCTION acid_hive.cancel_deleted_lock IS 'internal: DELETE on hive_l
 CREATE TRIGGER cancel INSTEAD OF DELETE ON acid_hive.hive_locks
     FOR EACH ROW EXECUTE FUNCTION acid_hive.cancel_deleted_lock();
 
--- cancel_lock decides who may.
-GRANT SELECT, DELETE ON acid_hive.hive_locks TO PUBLIC;
-
 CREATE FUNCTION acid_hive.hive_abort_transactions(ids bigint[]) RETURNS SETOF text
     LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

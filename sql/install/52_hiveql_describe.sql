@@ -28,7 +28,8 @@ COMMENT ON FUNCTION acid_hive.hive_type IS 'internal: Hive''s name for a type';
 CREATE FUNCTION acid_hive.key_columns(tbl regclass, option text) RETURNS text[]
     LANGUAGE sql STABLE STRICT
     RETURN ARRAY(SELECT (parse_ident(name[1]))[1]
-                 FROM regexp_matches(acid_hive.table_option(tbl, option), '(?:"[^"]*")+|[^,\s]+', 'g') name);
+                 FROM regexp_matches(acid_hive.table_option(tbl, option),
+                                     '(?:"[^"]*")+|[^,[:space:]]+', 'g') name);
 COMMENT ON FUNCTION acid_hive.key_columns IS 'internal: the columns that an option lists';
 
 CREATE FUNCTION acid_hive.hive_columns(tbl regclass)

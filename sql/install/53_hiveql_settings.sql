@@ -27,7 +27,6 @@ CREATE VIEW acid_hive.hive_settings AS
            s.context <> 'user' AS server_wide
     FROM keys JOIN pg_settings s ON s.name = keys.setting;
 COMMENT ON VIEW acid_hive.hive_settings IS 'Hive''s keys and the settings that they stand for';
-GRANT SELECT ON acid_hive.hive_settings TO PUBLIC;
 
 -- A setting's own name is a key too.
 CREATE FUNCTION acid_hive.setting_for_key(typed text) RETURNS text

@@ -1,3 +1,44 @@
+-- Takes back what ALTER DEFAULT PRIVILEGES has given away.  It was meant for users' objects.
+DO $$
+DECLARE
+    favoured pg_catalog.regrole;
+BEGIN
+    FOR favoured IN
+        SELECT DISTINCT grantee FROM pg_catalog.pg_default_acl, pg_catalog.aclexplode(defaclacl)
+        WHERE grantee NOT IN (0, defaclrole) AND pg_catalog.pg_get_userbyid(defaclrole) = current_user
+    LOOP
+        EXECUTE pg_catalog.format(
+            'REVOKE ALL ON SCHEMA acid_hive FROM %1$s;
+             REVOKE ALL ON ALL TABLES IN SCHEMA acid_hive FROM %1$s;
+             REVOKE ALL ON ALL SEQUENCES IN SCHEMA acid_hive FROM %1$s;
+             REVOKE ALL ON ALL ROUTINES IN SCHEMA acid_hive FROM %1$s',
+            favoured);
+    END LOOP;
+END
+$$;
+REVOKE CREATE ON SCHEMA acid_hive FROM PUBLIC;
+REVOKE ALL ON ALL TABLES IN SCHEMA acid_hive FROM PUBLIC;
+REVOKE ALL ON ALL SEQUENCES IN SCHEMA acid_hive FROM PUBLIC;
+
+-- Everyone may read the views, and the tables that pg_dump needs.
+DO $$
+DECLARE
+    readable pg_catalog.regclass;
+BEGIN
+    FOR readable IN
+        SELECT oid FROM pg_catalog.pg_class
+        WHERE relnamespace = 'acid_hive'::pg_catalog.regnamespace AND relkind = 'v'
+        UNION ALL
+        SELECT pg_catalog.unnest(extconfig) FROM pg_catalog.pg_extension WHERE extname = 'acid_hive'
+    LOOP
+        EXECUTE pg_catalog.format('GRANT SELECT ON %s TO PUBLIC', readable);
+    END LOOP;
+END
+$$;
+
+-- cancel_lock decides who may.
+GRANT DELETE ON acid_hive.hive_locks TO PUBLIC;
+
 -- What is closed to PUBLIC and opened by grant_access.
 CREATE FUNCTION acid_hive.guarded_functions() RETURNS SETOF regprocedure
     STABLE LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$

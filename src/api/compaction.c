@@ -67,21 +67,9 @@ check_owner(Oid relid)
 static Relation
 open_own_table(Oid relid)
 {
-	Relation rel;
-
-	if (get_rel_name(relid) == NULL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", relid)));
+	check_is_acid_hive_relid(relid);
 	check_owner(relid);
-	rel = relation_open(relid, AccessShareLock);
-	if (!is_acid_hive_table(rel))
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("\"%s\" is not an acid_hive table", RelationGetRelationName(rel))));
-	if (RelationUsesLocalBuffers(rel))
-		ereport(ERROR,
-				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				 errmsg("cannot compact temporary table \"%s\"", RelationGetRelationName(rel))));
-	return rel;
+	return open_acid_hive_table(relid, AccessShareLock);
 }
 
 static CompactionType

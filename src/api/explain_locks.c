@@ -7,6 +7,7 @@
 #include "catalog/namespace.h"
 #include "fmgr.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "parser/analyze.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -16,6 +17,7 @@
 
 #include "api/partitions.h"
 #include "common/compat.h"
+#include "lock/privilege.h"
 #include "lock/statement.h"
 #include "table/ddl.h"
 #include "table/plan_locks.h"
@@ -150,7 +152,10 @@ object_name(const LockTarget *target)
 	if (target->table != NULL)
 		appendStringInfo(&name, ".%s", target->table);
 	if (target->partition != NULL)
-		appendStringInfo(&name, ".%s", target->partition);
+		appendStringInfo(&name, ".%s",
+						 may_see_locked_partition(target->db, target->table, GetUserId(), true)
+							 ? target->partition
+							 : HIDDEN_PARTITION);
 	return CStringGetTextDatum(name.data);
 }
 

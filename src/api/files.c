@@ -29,20 +29,15 @@
 static Relation
 open_for_reading(Oid relid)
 {
-	Relation rel = table_open(relid, AccessShareLock);
-	AclResult access = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT);
-
-	if (access != ACLCHECK_OK)
-		aclcheck_error(access, get_relkind_objtype(rel->rd_rel->relkind),
-					   RelationGetRelationName(rel));
-	if (!is_acid_hive_table(rel))
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("\"%s\" is not an acid_hive table", RelationGetRelationName(rel))));
+	check_is_acid_hive_relid(relid);
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(relid)),
+					   get_rel_name(relid));
 	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("cannot show the files of \"%s\" to a role under its row security",
-							   RelationGetRelationName(rel))));
-	return rel;
+							   get_rel_name(relid))));
+	return open_acid_hive_table(relid, AccessShareLock);
 }
 
 PG_FUNCTION_INFO_V1(acid_hive_location);

@@ -130,6 +130,15 @@ put_id_array(Rows *rows, List *ids)
 		false);
 }
 
+static const char *
+shown_partition(const ListedLock *lock, const LockTarget *target)
+{
+	if (target->partition == NULL ||
+		may_see_locked_partition(target->db, target->table, lock->client.role, lock->for_statement))
+		return target->partition;
+	return HIDDEN_PARTITION;
+}
+
 static void
 put_component(Rows *rows, const ListedLock *lock, int index)
 {
@@ -140,7 +149,7 @@ put_component(Rows *rows, const ListedLock *lock, int index)
 	put(rows, Int32GetDatum(index + 1), false);
 	put_text(rows, component->target.db);
 	put_text(rows, component->target.table);
-	put_text(rows, component->target.partition);
+	put_text(rows, shown_partition(lock, &component->target));
 	put_text(rows, lock->state);
 	put_id_array(rows, component->blockers);
 	put_text(rows, lock_type_name(component->target.type));
@@ -227,6 +236,15 @@ acid_hive_list_lock_matrix(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
+static const char *
+shown_object(const LockEvent *event)
+{
+	if (event->partition_offset == 0 ||
+		may_see_locked_partition(event->db, event->table, event->role, event->for_statement))
+		return event->object;
+	return psprintf("%.*s" HIDDEN_PARTITION, event->partition_offset, event->object);
+}
+
 PG_FUNCTION_INFO_V1(acid_hive_list_lock_events);
 
 Datum
@@ -252,7 +270,7 @@ acid_hive_list_lock_events(PG_FUNCTION_ARGS)
 		put_text(rows, end_reason_name(event->kind));
 		put_id(rows, event->lock_id);
 		put_id(rows, event->txn_id);
-		put_text(rows, event->object);
+		put_text(rows, shown_object(event));
 		put_client(rows, &client);
 		put_text(rows, event->actor);
 		put_text(rows, event->reason);

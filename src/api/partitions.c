@@ -11,9 +11,11 @@
 
 #include "api/partitions.h"
 #include "layout/partition_name.h"
+#include "lock/privilege.h"
 
 PG_FUNCTION_INFO_V1(acid_hive_partitions);
 PG_FUNCTION_INFO_V1(acid_hive_partition_value);
+PG_FUNCTION_INFO_V1(acid_hive_shown_if_readable);
 PG_FUNCTION_INFO_V1(acid_hive_add_partition);
 PG_FUNCTION_INFO_V1(acid_hive_truncate_partition);
 PG_FUNCTION_INFO_V1(acid_hive_drop_partition);
@@ -67,6 +69,14 @@ acid_hive_partitions(PG_FUNCTION_ARGS)
 		tuplestore_putvalues(result->setResult, result->setDesc,
 							 (Datum[]){CStringGetTextDatum(lfirst(cell))}, (bool[]){false});
 	return (Datum) 0;
+}
+
+Datum
+acid_hive_shown_if_readable(PG_FUNCTION_ARGS)
+{
+	if (may_see_partitions(PG_GETARG_OID(0)))
+		PG_RETURN_DATUM(PG_GETARG_DATUM(1));
+	PG_RETURN_TEXT_P(cstring_to_text(HIDDEN_PARTITION));
 }
 
 Datum

@@ -73,8 +73,14 @@ describe_request(LockEvent *event, const Request *request)
 		APPEND(event->object, "/");
 	APPEND(event->object, target.table);
 	if (target.partition != NULL)
+	{
 		APPEND(event->object, "/");
-	APPEND(event->object, target.partition);
+		event->partition_offset = (int) strlen(event->object);
+		event->for_statement = request->for_statement;
+		APPEND(event->db, target.db);
+		APPEND(event->table, target.table);
+		APPEND(event->object, target.partition);
+	}
 	snprintf(others, sizeof(others), " and %d more", request->count - 1);
 	if (request->count > 1)
 		APPEND(event->object, others);

@@ -23,6 +23,12 @@ typedef struct LockEvent
 	char agent_info[256];
 	char object[256];
 	char reason[512];
+
+	/* If "object" names a partition: where that begins, and what decides who may see it. */
+	int partition_offset;
+	bool for_statement;
+	char db[2 * NAMEDATALEN];
+	char table[2 * NAMEDATALEN];
 } LockEvent;
 
 extern Size events_shared_size(void);

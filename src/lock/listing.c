@@ -127,6 +127,7 @@ copy_lock(Request *request)
 	lock->scope = request->scope;
 	lock->end = request->end;
 	lock->fenced = !dlist_is_empty(&request->pins);
+	lock->for_statement = request->for_statement;
 	lock->requested_at = request->requested_at;
 	lock->acquired_at = request->acquired_at;
 	lock->last_heartbeat = lease->renewed_at;

@@ -24,6 +24,7 @@ typedef struct ListedLock
 	LockScope scope;
 	EndReason end;
 	bool fenced;
+	bool for_statement;
 	int64 root_blocker;
 	TimestampTz requested_at;
 	TimestampTz acquired_at;

@@ -1,6 +1,6 @@
 /*
  * privilege.c
- *		Who may lock the names of real tables and schemas.
+ *		Who may lock the names of real tables and schemas, and who may see what of a lock.
  *
  * Lock names fold and PostgreSQL's need not, so one lock name can stand for several objects.  The
  * catalogs have no index for that, so each backend keeps a map of the names that folding changes.
@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 
 #include "common/compat.h"
@@ -246,6 +247,38 @@ may_see_client(Oid role)
 {
 	return has_privs_of_role(GetUserId(), role) ||
 		   has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
+bool
+may_see_partitions(Oid relid)
+{
+	bool is_missing = false;
+
+	return has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+		   (pg_class_aclcheck_ext(relid, GetUserId(), ACL_SELECT, &is_missing) == ACLCHECK_OK &&
+			check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED);
+}
+
+bool
+may_see_locked_partition(const char *db, const char *table, Oid role, bool for_statement)
+{
+	List *tables;
+	ListCell *cell;
+
+	/* Whoever locks a partition by hand has typed its name. */
+	if (has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS) ||
+		(!for_statement && has_privs_of_role(GetUserId(), role)))
+		return true;
+
+	tables = real_objects(&(LockTarget){.db = fold_case(db), .table = fold_case(table)});
+	foreach(cell, tables)
+	{
+		if (!may_see_partitions(lfirst_oid(cell)))
+			return false;
+	}
+
+	/* A statement's table is real even if it is not to be found: not yet committed, or renamed. */
+	return tables != NIL || !for_statement;
 }
 
 bool

@@ -1,6 +1,6 @@
 /*
  * privilege.h
- *		Who may lock the names of real tables and schemas.  The manager's lock is not held.
+ *		Who may lock, see and cancel what.  The manager's lock is not held.
  */
 #ifndef ACID_HIVE_LOCK_PRIVILEGE_H
 #define ACID_HIVE_LOCK_PRIVILEGE_H
@@ -24,5 +24,13 @@ extern bool claim_is_squatting(const Claim *claim, Oid role, const LockTarget *s
 /* May the current role see the client details of a role's locks? */
 extern bool may_see_client(Oid role);
 extern bool may_cancel(Oid role);
+
+/* The names of a table's partitions are values of its rows.  Others see this in their place. */
+#define HIDDEN_PARTITION "<insufficient privilege>"
+
+/* Neither takes a lock on the table.  "role" is the one that asked for the Hive lock. */
+extern bool may_see_partitions(Oid relid);
+extern bool may_see_locked_partition(const char *db, const char *table, Oid role,
+									 bool for_statement);
 
 #endif

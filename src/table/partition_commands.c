@@ -15,7 +15,6 @@
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
@@ -63,27 +62,6 @@ deny(Oid relid)
 				   get_rel_name(relid));
 }
 
-static void
-check_is_our_table(Oid relid)
-{
-	char *name = get_rel_name(relid);
-
-	if (name == NULL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("relation with OID %u does not exist", relid)));
-	if (!is_acid_hive_relid(relid))
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("\"%s\" is not a table of access method acid_hive", name)));
-}
-
-static Relation
-open_our_table(Oid relid, LOCKMODE mode)
-{
-	LockRelationOid(relid, mode);
-	check_is_our_table(relid);
-	return table_open(relid, NoLock);
-}
-
 /* The names of partitions are the values of rows. */
 static void
 check_sees_all_rows(Relation rel)
@@ -103,13 +81,13 @@ list_partitions(Oid relid)
 	TableOptions options;
 	List *names = NIL;
 
-	check_is_our_table(relid);
+	check_is_acid_hive_relid(relid);
 	may_read_all = pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
 	if (!may_read_all &&
 		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK)
 		deny(relid);
 
-	rel = open_our_table(relid, AccessShareLock);
+	rel = open_acid_hive_table(relid, AccessShareLock);
 	table_options(rel, &options);
 	for (int i = 0; i < options.partitioned_by.count && !may_read_all; i++)
 		if (pg_attribute_aclcheck(relid, options.partitioned_by.attnums[i], GetUserId(),
@@ -134,11 +112,11 @@ open_for_command(const PartitionCommand *command)
 
 	if (command->action == PARTITION_OVERWRITE)
 		needed |= ACL_INSERT;
-	check_is_our_table(command->relid);
+	check_is_acid_hive_relid(command->relid);
 	if (pg_class_aclmask(command->relid, GetUserId(), needed, ACLMASK_ALL) != needed)
 		deny(command->relid);
 
-	rel = open_our_table(command->relid, RowExclusiveLock);
+	rel = open_acid_hive_table(command->relid, RowExclusiveLock);
 	if (rel->rd_rel->relkind == RELKIND_MATVIEW)
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),

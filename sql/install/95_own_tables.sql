@@ -3,6 +3,11 @@ CREATE FUNCTION acid_hive.ignore_publisher() RETURNS trigger
 COMMENT ON FUNCTION acid_hive.ignore_publisher IS
     'internal: drops changes to the extension''s tables that arrive by logical replication';
 
+CREATE FUNCTION acid_hive.require_owner() RETURNS trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_require_owner';
+COMMENT ON FUNCTION acid_hive.require_owner IS
+    'internal: keeps all but their owner from writing to the extension''s tables';
+
 DO $$
 DECLARE
     own_table regclass;
@@ -14,7 +19,9 @@ BEGIN
         EXECUTE pg_catalog.format(
             'CREATE TRIGGER ignore_publisher BEFORE INSERT OR UPDATE OR DELETE ON %1$s
                  FOR EACH ROW EXECUTE FUNCTION acid_hive.ignore_publisher();
-             ALTER TABLE %1$s ENABLE REPLICA TRIGGER ignore_publisher',
+             ALTER TABLE %1$s ENABLE REPLICA TRIGGER ignore_publisher;
+             CREATE TRIGGER require_owner BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %1$s
+                 FOR EACH STATEMENT EXECUTE FUNCTION acid_hive.require_owner()',
             own_table);
     END LOOP;
 END
