@@ -6,13 +6,15 @@ tree = $(sort $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,$(1)))))
 
 EXTENSION = acid_hive
 MODULE_big = acid_hive
-EXTVERSION = 1.0
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)/acid_hive.control)
 
 SOURCES := $(filter-out %.pb-c.c %.gen.c,$(call tree,src/*.c src/*/*.c))
 PROTO_C := $(patsubst %.proto,%.pb-c.c,$(call tree,src/orc/*.proto))
 GRAMMAR_C := src/hiveql/grammar.gen.c src/hiveql/scanner.gen.c
 OBJS = $(SOURCES:.c=.o) $(PROTO_C:.c=.o) $(GRAMMAR_C:.c=.o)
 DATA_built = acid_hive--$(EXTVERSION).sql
+DATA = $(call tree,sql/upgrade/acid_hive--*--*.sql)
+SCRIPTS = scripts/acid_hive_upgrade
 EXTRA_CLEAN = $(PROTO_C) $(PROTO_C:.c=.h) $(GRAMMAR_C) $(GRAMMAR_C:.c=.h) $(OBJS:.o=.d)
 
 REGRESS = $(basename $(notdir $(call tree,sql/*.sql)))

@@ -8,6 +8,8 @@
 #include "miscadmin.h"
 
 #include "common/wakeup.h"
+#include "maintenance/query.h"
+#include "maintenance/sweep.h"
 #include "table/ownership.h"
 #include "table/storage.h"
 
@@ -34,6 +36,17 @@ acid_hive_adopt_warehouse(PG_FUNCTION_ARGS)
 
 		if (storage_is_shared(storage))
 			stamp_ownership(storage->location, true);
+	}
+
+	/* A directory from before pg_upgrade may hold dropped tables only. */
+	foreach(cell, query("SELECT storage_id, location FROM acid_hive.obsolete_directories"
+						" WHERE directory = '' AND location LIKE '/%'",
+						""))
+	{
+		const char *location = row_text(lfirst(cell), 1);
+
+		if (is_own_location(location, row_oid(lfirst(cell), 0)) && !server_owns_path(location))
+			stamp_ownership(location, true);
 	}
 	wake_worker(DUTY_CLEAN);
 	PG_RETURN_VOID();

@@ -318,9 +318,13 @@ read_saved_state(void)
 
 		CHECK_FOR_INTERRUPTS();
 		if (version != RECORD_VERSION)
-			ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-							errmsg("acid_hive.%s has a record of unknown version %d",
-								   LEDGER_RELATION, version)));
+			ereport(
+				ERROR,
+				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				 errmsg(
+					 "a record of acid_hive.%s has format %d, but this acid_hive reads format %d",
+					 LEDGER_RELATION, version, RECORD_VERSION),
+				 errhint("Install the release of acid_hive that wrote it, or a later one.")));
 		if (kind == RECORD_ID_MARK)
 		{
 			int64 mark = pq_getmsgint64(&record->bytes);

@@ -24,6 +24,7 @@
 #include "common/catalog.h"
 #include "common/fault.h"
 #include "maintenance/databases.h"
+#include "maintenance/missing_files.h"
 #include "maintenance/query.h"
 #include "maintenance/slots.h"
 #include "maintenance/subject.h"
@@ -210,6 +211,7 @@ sweep_relation(Oid relid)
 	complete = status != SUBJECT_BUSY;
 	if (status == SUBJECT_OPEN)
 	{
+		warn_of_missing_files(&table);
 		complete = sweep_table(table.storage);
 		subject_close(&table);
 	}

@@ -13,6 +13,8 @@
 
 #include "common/compat.h"
 #include "table/checked_file.h"
+#include "table/file_system.h"
+#include "table/warehouse.h"
 
 #define MAX_BLOCKS_PER_READ 64
 
@@ -191,7 +193,7 @@ close_file(void *argument)
 }
 
 OrcSource
-checked_file_open(const char *path, uint64 size, const bytea *checksums)
+checked_file_open(const Storage *storage, const char *path, uint64 size, const bytea *checksums)
 {
 	CheckedFile *file = palloc0_object(CheckedFile);
 	off_t actual_size;
@@ -203,7 +205,10 @@ checked_file_open(const char *path, uint64 size, const bytea *checksums)
 
 	file->file = PathNameOpenFile(path, O_RDONLY | PG_BINARY);
 	if (file->file < 0)
-		ereport(ERROR, (errcode_for_file_access(), errmsg("could not open file \"%s\": %m", path)));
+		ereport(ERROR, (errcode_for_file_access(), errmsg("could not open file \"%s\": %m", path),
+						storage != NULL && path_is_missing(storage->location)
+							? errhint_missing_files(storage)
+							: 0));
 	file->closer = (MemoryContextCallback){.func = close_file, .arg = file};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->closer);
 

@@ -10,6 +10,7 @@
 #include "port/pg_crc32c.h"
 
 #include "orc/reader.h"
+#include "table/storage.h"
 
 #define CHECKED_BLOCK_SIZE ((size_t) 64 * 1024)
 
@@ -24,8 +25,9 @@ extern void checksums_init(ChecksumBuilder *builder);
 extern void checksums_add(ChecksumBuilder *builder, const char *bytes, size_t size);
 extern bytea *checksums_result(const ChecksumBuilder *builder);
 
-/* Closed with the current memory context, which "checksums" outlives. */
-extern OrcSource checked_file_open(const char *path, uint64 size, const bytea *checksums);
+/* Closed with the current memory context, which "checksums" outlives.  "storage" may be NULL. */
+extern OrcSource checked_file_open(const Storage *storage, const char *path, uint64 size,
+								   const bytea *checksums);
 
 /* By this process, from all checked files */
 extern uint64 checked_bytes_read;

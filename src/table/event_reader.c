@@ -11,10 +11,11 @@
 #include "table/host.h"
 
 static void
-open_file(EventReader *reader, const char *path, int64 rows, int64 bytes, const bytea *checksums)
+open_file(EventReader *reader, const Storage *storage, const char *path, int64 rows, int64 bytes,
+		  const bytea *checksums)
 {
 	MemoryContext caller = MemoryContextSwitchTo(reader->memory);
-	OrcSource source = checked_file_open(path, bytes, checksums);
+	OrcSource source = checked_file_open(storage, path, bytes, checksums);
 	OrcReader *orc = orc_reader_open(host_env(reader->memory, path), &source);
 	const OrcFileInfo *info = orc_reader_info(orc);
 
@@ -36,7 +37,8 @@ event_reader_open(const Storage *storage, const DataFile *file, EventWriter *wri
 	reader->writer = writer;
 	reader->memory = CurrentMemoryContext;
 	if (writer == NULL)
-		open_file(reader, data_file_path(storage, file), file->rows, file->bytes, file->checksums);
+		open_file(reader, storage, data_file_path(storage, file), file->rows, file->bytes,
+				  file->checksums);
 
 	type = writer ? event_writer_type(writer) : orc_reader_info(reader->orc)->type;
 	reader->row_type = type->children[EVENT_ROW];
@@ -102,7 +104,7 @@ event_reader_seek(EventReader *reader, uint64 position)
 		/* Stripes cannot be read without a footer.  Later rows will go to another file. */
 		const StagedFile *file = event_writer_finish(reader->writer);
 
-		open_file(reader, file->path, file->rows, file->bytes, file->checksums);
+		open_file(reader, NULL, file->path, file->rows, file->bytes, file->checksums);
 	}
 	seek_in_file(reader, position);
 }

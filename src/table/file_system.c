@@ -161,6 +161,12 @@ remove_if_empty(const char *path)
 }
 
 bool
+path_is_missing(const char *path)
+{
+	return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+bool
 stays_below(const char *relative_path)
 {
 	return strstr(psprintf("/%s/", relative_path), "/../") == NULL;

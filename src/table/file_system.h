@@ -35,4 +35,6 @@ extern bool remove_if_empty(const char *path);
 
 extern bool stays_below(const char *relative_path);
 
+extern bool path_is_missing(const char *path);
+
 #endif

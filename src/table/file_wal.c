@@ -78,7 +78,7 @@ log_file(const char *path, uint64 size, const bytea *checksums)
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "acid_hive WAL", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(memory);
-	OrcSource file = checked_file_open(path, size, checksums);
+	OrcSource file = checked_file_open(NULL, path, size, checksums);
 	char *bytes = palloc(Min(size, BYTES_PER_RECORD));
 
 	for (uint64 offset = 0; offset < size; offset += BYTES_PER_RECORD)
@@ -145,7 +145,7 @@ redo_write(const FileRecord *record, size_t size)
 	char *directory = parent_of(path);
 
 	/* A backup lacks the beginning of a file only if a later record removes it. */
-	if (record->offset > 0 && access(path, F_OK) != 0 && errno == ENOENT)
+	if (record->offset > 0 && path_is_missing(path))
 		return;
 	redo_directory(directory);
 	write_file_at(path, record->offset, path + record->path_size, size, false);

@@ -66,7 +66,8 @@ storage_from_tuple(Relation storages, HeapTuple tuple)
 			ERROR,
 			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			 errmsg("table with OID %u has storage format %d, but this acid_hive reads format %d",
-					row->relid, row->format_version, STORAGE_FORMAT_VERSION)));
+					row->relid, row->format_version, STORAGE_FORMAT_VERSION),
+			 errhint("Install the release of acid_hive that wrote it, or a later one.")));
 	if (row->database != MyDatabaseId)
 		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 						errmsg("files of the table with OID %u belong to the database with OID %u",

@@ -20,7 +20,7 @@ static void
 read_whole_file(const Storage *storage, const DataFile *file)
 {
 	OrcSource source =
-		checked_file_open(data_file_path(storage, file), file->bytes, file->checksums);
+		checked_file_open(storage, data_file_path(storage, file), file->bytes, file->checksums);
 	char *bytes = palloc(Min(source.size, READ_SIZE));
 
 	for (uint64 offset = 0; offset < source.size; offset += READ_SIZE)

@@ -56,6 +56,15 @@ remember_path(const char *path, Leftover kind)
 	MemoryContextSwitchTo(caller);
 }
 
+int
+errhint_missing_files(const Storage *storage)
+{
+	if (storage_is_shared(storage))
+		return errhint("Mount the shared warehouse at this path, or restore it from a backup.");
+	return errhint("After pg_upgrade, keep the old cluster, stop this server and run "
+				   "\"acid_hive_upgrade OLD_DATADIR NEW_DATADIR\". Otherwise restore a backup.");
+}
+
 bool
 warehouse_create_table_directory(const Storage *storage)
 {
@@ -81,6 +90,12 @@ warehouse_staging_path(const Storage *storage)
 	static uint32 counter = 0;
 	struct stat status;
 	char *path;
+
+	/* Making it again would hide the loss. */
+	if (path_is_missing(storage->location))
+		ereport(ERROR, (errcode_for_file_access(),
+						errmsg("could not open directory \"%s\": %m", storage->location),
+						errhint_missing_files(storage)));
 
 	/* A process that crashed may have had our pid. */
 	do

@@ -7,7 +7,7 @@
  *
  * Unfinished work lies beside the table's directory as "pgsql_tmp_<storage id>_<pid>_<number>",
  * where no engine looks and which no base backup copies.  Its maker is among storage_open_writers,
- *and removes it if its transaction aborts.
+ * and removes it if its transaction aborts.
  */
 #ifndef ACID_HIVE_TABLE_WAREHOUSE_H
 #define ACID_HIVE_TABLE_WAREHOUSE_H
@@ -32,6 +32,9 @@ extern char *absolute_location(const Storage *storage);
 extern char *data_file_path(const Storage *storage, const DataFile *file);
 
 extern char *partition_path(const Storage *storage, const char *partition, int64 write_id);
+
+/* For an ereport: how a table can get its files back. */
+extern int errhint_missing_files(const Storage *storage);
 
 /* False if there is one already.  An abort removes it. */
 extern bool warehouse_create_table_directory(const Storage *storage);

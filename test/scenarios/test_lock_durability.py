@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from installation import as_server_user
 from locking import (
     READ,
     begin_wait,
@@ -195,33 +194,6 @@ def test_a_copy_has_the_write_ids_and_no_leases(cluster, how):
     assert hold(conn) > committed
     assert call(conn, "valid_write_ids", "d", "t") == "d.t:2:9223372036854775807::1"
     assert len(states(source.connect())) == 1
-
-
-def test_pg_upgrade_keeps_the_leases(make_cluster, installation):
-    old, new = make_cluster(), make_cluster(extension=False)
-    conn = old.connect()
-    hold(conn)
-    txn = updater(conn, "u")
-    leases = conn.rows(LEASES)
-    old.stop()
-    new.stop()
-    where = [
-        "-b",
-        installation.bindir,
-        "-B",
-        installation.bindir,
-        "-d",
-        old.data_dir,
-        "-D",
-        new.data_dir,
-    ]
-    ports = ["-p", str(old.port), "-P", str(new.port), "--no-sync"]
-    new.run(
-        *as_server_user(), installation.bindir / "pg_upgrade", *where, *ports, cwd=new.directory
-    )
-    conn = new.start().connect()
-    assert conn.rows(LEASES) == leases
-    call(conn, "commit_txn", txn)
 
 
 def test_a_publication_of_all_tables_leaves_the_ledger_out(conn):

@@ -7,12 +7,14 @@ PYTHON3 ?= $(SYSTEM_PYTHON)
 SUITES = unit regress pgtap isolation tap scenarios
 VENV = build/venv
 INTEROP_VENV = build/interop/venv
+DIST = acid_hive-$(EXTVERSION)
 
 export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz interop lint format venv
 .PHONY: bench-tables bench-locks bench-wlm soak-locks
 .PHONY: bench-scale bench-compaction clean clean-builds
+.PHONY: dist deb test-upgrade test-packages
 
 packages:
 	@test/tools/install-packages build
@@ -78,6 +80,25 @@ venv:
 		$(SYSTEM_PYTHON) -m venv --clear --system-site-packages $(VENV) && \
 		$(VENV)/bin/pip install --quiet --requirement .ci/requirements.txt && \
 		cp .ci/requirements.txt $(VENV); }
+
+dist:
+	@test -e .git || { echo 'The archive is made from a git checkout.' >&2; exit 1; }
+	@git diff --quiet HEAD || echo 'The archive lacks the changes that are not committed.' >&2
+	@mkdir -p build
+	@git archive --prefix=$(DIST)/ --output=build/$(DIST).tar.gz HEAD
+	@echo build/$(DIST).tar.gz
+
+deb:
+	@test/tools/install-packages build release >&2
+	@packaging/make-deb $(EXTVERSION)
+
+test-upgrade:
+	@test/tools/install-packages build test release
+	@FROM='$(FROM)' $(PYTHON3) -m pytest test/release/test_update.py
+
+test-packages:
+	@test/tools/install-packages build test release
+	@$(PYTHON3) -m pytest test/release/test_packages.py $(if $(T),-k '$(T)')
 
 clean: clean-builds
 clean-builds:

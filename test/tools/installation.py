@@ -80,20 +80,21 @@ def pg_config_program() -> str:
 
 
 @cache
-def pg_config(option: str) -> str:
-    return subprocess.check_output([pg_config_program(), f"--{option}"], text=True).strip()
+def pg_config(option: str, program: str | None = None) -> str:
+    command = [program or pg_config_program(), f"--{option}"]
+    return subprocess.check_output(command, text=True).strip()
 
 
-def major_version() -> int:
-    number = pg_config("version").split()[1]
+def major_version(program: str | None = None) -> int:
+    number = pg_config("version", program).split()[1]
     return int(number[:2])
 
 
-def build_extension(directory: Path, *arguments: str) -> None:
+def build_extension(directory: Path, *arguments: str, program: str | None = None) -> None:
     """Run the top Makefile with its output in another directory."""
     directory.mkdir(parents=True, exist_ok=True)
     make = ["make", "-s", f"-j{CORES}", "-f", os.path.relpath(ROOT / "Makefile", directory)]
-    run_checked(*make, f"PG_CONFIG={pg_config_program()}", *arguments, cwd=directory)
+    run_checked(*make, f"PG_CONFIG={program or pg_config_program()}", *arguments, cwd=directory)
 
 
 def _can_hold_servers(directory: Path) -> bool:
@@ -146,13 +147,14 @@ def _link_entries(source: Path, target: Path, pattern: str = "*") -> None:
 
 
 class Installation:
-    """One flavour of the extension, for the PostgreSQL that PG_CONFIG names."""
+    """One flavour of the extension, for the PostgreSQL that PG_CONFIG or else program names."""
 
-    def __init__(self, flavour: str) -> None:
+    def __init__(self, flavour: str, program: str | None = None, name: str | None = None) -> None:
+        self.program = program or pg_config_program()
         self.flavour = flavour
         self.compiler_flags = f"{FLAVOURS[flavour]} {os.environ.get('COPT', '')}".strip()
-        self.major = major_version()
-        self.name = f"pg{self.major}-{flavour}"
+        self.major = major_version(self.program)
+        self.name = f"pg{self.major}-{name or flavour}"
         self.build_dir = BUILD / self.name
         self.prefix = workspace() / self.name
         self.bindir = self._relocated("bindir")
@@ -167,10 +169,25 @@ class Installation:
         with _exclusively(self.name):
             self._copy_postgres()
             self._reset_build_if_stale()
-            flags = f"COPT={self.compiler_flags}"
-            build_extension(self.build_dir, flags, f"DESTDIR={self.prefix}", "install")
+            settings = [f"COPT={self.compiler_flags}", f"DESTDIR={self.prefix}"]
+            build_extension(self.build_dir, *settings, "install", program=self.program)
         os.environ["ACID_HIVE_PREPARED"] = str(self.prefix)
         return self
+
+    def prepare_bare(self) -> "Installation":
+        """Make a new copy, without the extension."""
+        shutil.rmtree(self.prefix, ignore_errors=True)
+        self._copy_postgres()
+        return self
+
+    def install_from(self, source: Path) -> None:
+        """Build a source tree as a user would, and install it here."""
+        make = ["make", "-s", f"-j{CORES}", f"PG_CONFIG={self.program}"]
+        run_checked(*make, cwd=source)
+        run_checked(*make, f"DESTDIR={self.prefix}", "install", cwd=source)
+
+    def config(self, option: str) -> str:
+        return pg_config(option, self.program)
 
     def has_extension(self, name: str) -> bool:
         return (self.extension_dir / f"{name}.control").exists()
@@ -181,21 +198,26 @@ class Installation:
         return environment
 
     def _relocated(self, option: str) -> Path:
-        return self.prefix / Path(pg_config(option)).relative_to("/")
+        return self.prefix / Path(self.config(option)).relative_to("/")
 
     def _reset_build_if_stale(self) -> None:
         stamp = self.build_dir / "configuration"
-        wanted = f"{pg_config('bindir')} {pg_config('version')} {self.compiler_flags}\n"
+        wanted = f"{self.config('bindir')} {self.config('version')} {self.compiler_flags}\n"
         if not stamp.exists() or stamp.read_text() != wanted:
             shutil.rmtree(self.build_dir, ignore_errors=True)
             self.build_dir.mkdir(parents=True)
             stamp.write_text(wanted)
 
     def _copy_postgres(self) -> None:
-        bindir, libdir, sharedir = (Path(pg_config(d)) for d in ("bindir", "pkglibdir", "sharedir"))
+        bindir, libdir, sharedir = (
+            Path(self.config(d)) for d in ("bindir", "pkglibdir", "sharedir")
+        )
         if not (bindir / "postgres").exists():
             raise HarnessError(f"there is no PostgreSQL server in {bindir}")
-        watched = [bindir / "postgres", libdir, sharedir / "extension", Path(__file__)]
+        # An acid_hive that comes or goes there makes no difference to the copy.
+        entries = sorted([*libdir.iterdir(), *(sharedir / "extension").iterdir()])
+        watched = [each for each in entries if each.exists() and "acid_hive" not in each.name]
+        watched += [bindir / "postgres", Path(__file__)]
         wanted = "".join(f"{path} {path.stat().st_mtime_ns}\n" for path in watched)
         stamp = self.prefix / "origin"
         if stamp.exists() and stamp.read_text() == wanted:
@@ -213,7 +235,7 @@ class Installation:
             _link_entries(sharedir / "extension", self.extension_dir)
             _link_entries(sharedir, self._relocated("sharedir"))
             _link_entries(libdir, self._relocated("pkglibdir"))
-            _link_entries(Path(pg_config("libdir")), self._relocated("libdir"), "*.so*")
+            _link_entries(Path(self.config("libdir")), self._relocated("libdir"), "*.so*")
             self._borrow_pgtap()
             self._make_template()
         finally:
@@ -229,9 +251,9 @@ class Installation:
             image = program.read_bytes()
             for option in ("pkglibdir", "sharedir"):
                 new = bytes(self._relocated(option)) + b"\0"
-                old = os.fsencode(pg_config(option)).ljust(len(new), b"\0")
+                old = os.fsencode(self.config(option)).ljust(len(new), b"\0")
                 if old not in image:
-                    raise HarnessError(f"cannot relocate the PostgreSQL in {pg_config('bindir')}")
+                    raise HarnessError(f"cannot relocate the PostgreSQL in {self.config('bindir')}")
                 image = image.replace(old, new)
             program.write_bytes(image)
 

@@ -1,0 +1,82 @@
+"""An older commit's database, under this checkout.  Run it with "make test-upgrade"."""
+
+import difflib
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from belongings import Belongings
+from cluster import Cluster
+from installation import BUILD, ROOT, Installation, build_extension, run_checked
+
+# What differs between any two databases
+INCIDENTAL = re.compile(r"binary_upgrade_set_next|relfrozenxid|_create_empty_ext|^\\(un)?restrict")
+EXTENSION = """
+    SELECT extversion, extconfig::regclass[]::text, extcondition
+    FROM pg_extension WHERE extname = 'acid_hive'
+"""
+OWN_TABLES = """
+    SELECT oid::regclass::text FROM pg_class
+    WHERE relnamespace = 'acid_hive'::regnamespace AND relkind = 'r' ORDER BY 1
+"""
+
+
+def commits():
+    listed = re.sub("#.*", "", Path(__file__).with_name("commits.txt").read_text())
+    return os.environ.get("FROM", "").split() or listed.split() or ["HEAD"]
+
+
+def source_tree(commit, major):
+    command = ["git", "rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}"]
+    name = subprocess.check_output(command, cwd=ROOT, text=True).strip()
+    tree = BUILD / f"pg{major}-{name}"
+    tree.mkdir(parents=True, exist_ok=True)
+    run_checked("git", "archive", "--output", tree / "source.tar", name)
+    run_checked("tar", "-xf", "source.tar", cwd=tree)
+    return tree
+
+
+def catalog(database):
+    """The extension's objects, which pg_dump spells out only for pg_upgrade, and their rows."""
+    dump = database.run("pg_dump", "--schema-only", "--binary-upgrade").stdout
+    assert "CREATE TABLE acid_hive.manifest" in dump
+    conn = database.connect()
+    rows = [
+        (name, sorted(map(str, conn.rows(f"TABLE {name}")))) for name in conn.column(OWN_TABLES)
+    ]
+    lines = [line for line in dump.splitlines() if not INCIDENTAL.search(line)]
+    return [*lines, *map(str, rows), str(conn.row(EXTENSION))]
+
+
+@pytest.mark.parametrize("commit", commits())
+def test_update(commit):
+    installation = Installation("release", name="update").prepare_bare()
+    installation.install_from(source_tree(commit, installation.major))
+
+    with Cluster(installation) as cluster:
+        conn = cluster.connect()
+        conn.execute("CREATE EXTENSION acid_hive")
+        belongings = Belongings(conn)
+        updated = cluster.create_database("updated")
+
+        # A crash, so that the new library also replays the old one's WAL.
+        cluster.stop("immediate")
+        checkout = Installation("release").prepare()
+        build_extension(checkout.build_dir, f"DESTDIR={installation.prefix}", "install")
+        conn = cluster.start().connect()
+        belongings.check_tables(conn)
+        for each in (conn, updated.connect()):
+            each.execute("ALTER EXTENSION acid_hive UPDATE")
+
+        belongings.check_kept(conn)
+        belongings.check_in_working_order(cluster)
+        fresh = cluster.create_database("fresh")
+        changes = difflib.unified_diff(
+            catalog(updated), catalog(fresh), "updated", "fresh", lineterm=""
+        )
+        if difference := "\n".join(changes):
+            pytest.fail(f"sql/upgrade does not lead to sql/install:\n{difference}", pytrace=False)
+        assert not cluster.crashes()
