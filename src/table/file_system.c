@@ -88,6 +88,7 @@ make_synced_directories(const char *root, const char *relative, bool shared)
 	char *level = psprintf("%s/%s", root, relative);
 
 	make_directories(root, relative, shared);
+	sync_path(level, true);
 	while (strlen(level) > strlen(root))
 	{
 		*strrchr(level, '/') = '\0';

@@ -159,18 +159,25 @@ redo_write(const FileRecord *record, size_t size)
 }
 
 static void
-redo_removal(const FileRecord *record)
+redo_removal(const FileRecord *record, XLogRecPtr end)
 {
 	const char *path = record_path(record);
 	char *level = parent_of(path);
 
 	if (InHotStandby && TransactionIdIsValid(record->horizon))
 		cancel_standby_snapshots(record->horizon, record->database);
+
+	/* Advances the minimum recovery point, so that no restart opens where the tree is needed. */
+	XLogFlush(end);
 	(void) remove_tree(path);
 
 	/* As the cleaner does, though without a record of its own */
 	while (is_private_partition_path(level) && remove_if_empty(level))
 		get_parent_directory(level);
+
+	/* No sweep runs on a standby, to find what a power cut brings back. */
+	if (access(level, F_OK) == 0)
+		sync_path(level, true);
 }
 
 static void
@@ -199,7 +206,7 @@ redo(XLogReaderState *reader)
 			redo_write(record, XLogRecGetDataLen(reader) - sizeof(*record) - record->path_size);
 			break;
 		case XLOG_ACID_HIVE_REMOVE:
-			redo_removal(record);
+			redo_removal(record, reader->EndRecPtr);
 			break;
 		default:
 			elog(ERROR, "unknown acid_hive WAL record type %u", type);

@@ -35,6 +35,7 @@ typedef struct MadePath
 {
 	Leftover kind;
 	SubTransactionId subxact;
+	size_t location_length; /* of the table's directory */
 	char path[FLEXIBLE_ARRAY_MEMBER];
 } MadePath;
 
@@ -43,7 +44,7 @@ static List *unsynced_files = NIL;
 static List *unsynced_directories = NIL;
 
 static void
-remember_path(const char *path, Leftover kind)
+remember_path(const Storage *storage, const char *path, Leftover kind)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
 	size_t size = strlen(path) + 1;
@@ -51,6 +52,7 @@ remember_path(const char *path, Leftover kind)
 
 	made->kind = kind;
 	made->subxact = GetCurrentSubTransactionId();
+	made->location_length = strlen(storage->location);
 	memcpy(made->path, path, size);
 	made_paths = lappend(made_paths, made);
 	MemoryContextSwitchTo(caller);
@@ -74,7 +76,7 @@ warehouse_create_table_directory(const Storage *storage)
 
 	if (lstat(storage->location, &status) == 0)
 		return false;
-	remember_path(storage->location, LEFTOVER_TABLE_DIRECTORY);
+	remember_path(storage, storage->location, LEFTOVER_TABLE_DIRECTORY);
 	make_synced_directories(root, shared ? storage->location + strlen(root) + 1 : storage->location,
 							shared);
 	if (shared)
@@ -101,7 +103,7 @@ warehouse_staging_path(const Storage *storage)
 	do
 		path = format_staging_path(storage, ++counter);
 	while (lstat(path, &status) == 0);
-	remember_path(path, LEFTOVER_STAGED);
+	remember_path(storage, path, LEFTOVER_STAGED);
 	return path;
 }
 
@@ -258,7 +260,7 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 		CHECK_FOR_INTERRUPTS();
 		make_directories(storage->location, placed.partition_path, storage_is_shared(storage));
 	} while (!rename_path(staging, path, partition[0] != '\0'));
-	remember_path(path, LEFTOVER_PLACED);
+	remember_path(storage, path, LEFTOVER_PLACED);
 	FAULT_POINT("place_after_rename");
 
 	entries = entries_for_files(&placed, files);
@@ -287,12 +289,38 @@ warehouse_remove(const char *path, TransactionId horizon)
 	return false;
 }
 
-static void
-remove_made_path(const MadePath *made)
+/* The caller flushes this first, as warehouse_remove does. */
+static XLogRecPtr
+log_made_path_removal(const MadePath *made)
 {
-	if (made->kind != LEFTOVER_STAGED && path_needs_wal(made->path))
-		(void) log_removal(made->path, InvalidTransactionId);
+	if (made->kind == LEFTOVER_STAGED || !path_needs_wal(made->path))
+		return InvalidXLogRecPtr;
+	return log_removal(made->path, InvalidTransactionId);
+}
+
+/* With the partitions' directories that it leaves empty.  Uses up the path. */
+static void
+remove_made_path(MadePath *made)
+{
 	(void) remove_tree(made->path);
+	do
+		get_parent_directory(made->path);
+	while (strlen(made->path) > made->location_length && remove_if_empty(made->path));
+}
+
+static void
+log_aborted_paths(void)
+{
+	XLogRecPtr last = InvalidXLogRecPtr;
+	ListCell *cell;
+
+	foreach(cell, made_paths)
+	{
+		XLogRecPtr end = log_made_path_removal(lfirst(cell));
+
+		last = Max(last, end);
+	}
+	XLogFlush(last);
 }
 
 static pg_attribute_hot void
@@ -302,9 +330,11 @@ remove_leftovers(XactEvent event, void *argument)
 
 	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_PREPARE && event != XACT_EVENT_ABORT)
 		return;
+	if (event == XACT_EVENT_ABORT && made_paths != NIL)
+		log_aborted_paths();
 	foreach(cell, made_paths)
 	{
-		const MadePath *made = lfirst(cell);
+		MadePath *made = lfirst(cell);
 
 		if (made->kind == LEFTOVER_STAGED || event == XACT_EVENT_ABORT)
 			remove_made_path(made);
@@ -320,12 +350,13 @@ remove_aborted_tables(SubXactEvent event, SubTransactionId subxact, SubTransacti
 		return;
 	for (int i = list_length(made_paths) - 1; i >= 0; i--)
 	{
-		const MadePath *made = list_nth(made_paths, i);
+		MadePath *made = list_nth(made_paths, i);
 
 		if (made->subxact < subxact)
 			break;
 		if (made->kind == LEFTOVER_TABLE_DIRECTORY)
 		{
+			XLogFlush(log_made_path_removal(made));
 			remove_made_path(made);
 			made_paths = list_delete_nth_cell(made_paths, i);
 		}

@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 import maintenance
 from faults import Fault
 from installation import SUPERUSER, as_server_user, give_to_server_user
-from support import wait_until
+from support import Background, raises_sqlstate, wait_until
 from traffic import BUSY, assert_whole, create_tables, running_traffic, write_once
 
 
@@ -28,8 +28,6 @@ def warehouse(cluster):
 
 def wait_until_mirrored(primary, standby):
     def mirrored():
-        # No commit follows an abort's records to flush them.
-        primary.run("psql", "-c", "SELECT pg_logical_emit_message(true, '', '')")
         primary.wait_for_replay(standby)
         try:
             return warehouse(standby) == warehouse(primary)
@@ -84,6 +82,41 @@ def test_standby_gets_large_files_and_loses_what_the_primary_does(make_cluster):
     maintenance.wait_until_tidy(primary.connect())
     wait_until_mirrored(primary, standby)
     assert standby.connect().row("SELECT count(DISTINCT v), max(p) FROM t") == (89999, 0)
+
+
+def test_abort_leaves_nothing_here_or_on_the_standby(make_cluster):
+    primary = make_cluster(BUSY | {"wal_writer_delay": "10s"})
+    standby, conn = primary.standby(), primary.connect()
+    maintenance.create(conn, partitioned_by="v")
+    before = warehouse(primary)
+    with Fault(primary, "commit_after_manifest", "pause") as pause:
+        writer = Background(primary.connect(), "INSERT INTO t VALUES (1, 'new')")
+        pause.wait()
+        # Recovery will not bring back what was written before this, for the sweep to find.
+        conn.execute("CHECKPOINT")
+        writer.cancel()
+        with raises_sqlstate("57014"):
+            writer.result()
+    writer.connection.execute("SELECT")
+    assert warehouse(primary) == before
+    primary.kill()
+    primary.start()
+    wait_until_mirrored(primary, standby)
+
+
+def test_standby_never_reopens_at_a_point_before_a_removal(make_cluster):
+    primary = make_cluster(BUSY)
+    conn = primary.connect()
+    maintenance.filled(conn)
+    standby = primary.standby()
+    with Fault(primary, "clean_before_remove", "pause") as pause:
+        compaction = maintenance.compact(conn, "major")
+        pause.wait()
+        retired = conn.value("SELECT pg_current_wal_insert_lsn()::text")
+    maintenance.wait_for_state(conn, compaction, "succeeded")
+    primary.wait_for_replay(standby)
+    opens_later = "SELECT min_recovery_end_lsn > %s::pg_lsn FROM pg_control_recovery()"
+    assert standby.connect().value(opens_later, [retired])
 
 
 def test_removal_is_a_recovery_conflict(make_cluster):
