@@ -6,6 +6,8 @@ the counter must have lost no update.
 """
 
 import argparse
+import bisect
+import errno
 import itertools
 import json
 import multiprocessing
@@ -62,8 +64,9 @@ class Client:
             tried_at = now()
             try:
                 conn = self.cluster.connect()
-            except psycopg.OperationalError:
-                down, up = down or now(), tried_at
+            except psycopg.OperationalError as error:
+                if os.strerror(errno.ENOSPC) not in str(error):
+                    down, up = down or now(), tried_at
                 time.sleep(0.05)
                 continue
             if down:
@@ -72,12 +75,14 @@ class Client:
         sys.exit(0)
 
     def ask(self, query: str, *arguments: object) -> Any:
-        """Repeats a call until the server answers it."""
+        """Repeats a call until the server answers it, and has the disk space to."""
         while True:
             self.conn = self.conn or self.connect()
             try:
                 self.asked_at = now()
                 return self.conn.row(query, arguments)
+            except psycopg.errors.DiskFull:
+                time.sleep(0.05)
             except psycopg.OperationalError:
                 if not self.conn.broken:
                     raise
@@ -114,8 +119,9 @@ class Client:
             self.note("lost", token)
 
 
-def run_client(cluster: Cluster, journal: Path) -> None:
-    client = Client(cluster, journal)
+def run_client(kind: type[Client], cluster: Cluster, journal: Path, seed: float) -> None:
+    random.seed(seed)
+    client = kind(cluster, journal)
     for turn in itertools.count():
         client.take_a_turn(f"{os.getpid()} {now()} {turn}")
 
@@ -131,37 +137,44 @@ def read_journal(journal: Path, last_bytes: int | None = None) -> list[Entry]:
 class Nemesis:
     """Starts the clients, and then harms them and the server."""
 
-    def __init__(self, cluster: Cluster, journal: Path, clients: int, seed: int) -> None:
+    def __init__(self, cluster: Cluster, journal: Path, kinds: list[type[Client]], seed: int):
         self.cluster = cluster
         self.journal = journal
         self.random = random.Random(seed)
         self.faults: Counter[str] = Counter()
         self.failures: list[str] = []
-        self.clients = [self.start_client() for _ in range(clients)]
+        self.clients: dict[BaseProcess, type[Client]] = {}
+        for kind in kinds:
+            self.start_client(kind)
 
-    def start_client(self) -> BaseProcess:
-        arguments = (self.cluster, self.journal)
+    def start_client(self, kind: type[Client]) -> None:
+        arguments = (kind, self.cluster, self.journal, self.random.random())
         client = multiprocessing.get_context("fork").Process(target=run_client, args=arguments)
         client.start()
-        return client
+        self.clients[client] = kind
 
-    def kill(self, client: BaseProcess) -> None:
+    def kill(self, client: BaseProcess) -> type[Client]:
         client.kill()
         client.join()
-        self.clients.remove(client)
         if client.exitcode != -signal.SIGKILL:
             self.failures.append(f"client {client.pid} met an unexpected error")
+        return self.clients.pop(client)
+
+    def kill_clients(self) -> None:
+        for client in list(self.clients):
+            self.kill(client)
 
     def holder(self) -> BaseProcess | None:
-        latest = read_journal(self.journal, last_bytes=1000)[-1:]
+        entries = read_journal(self.journal, last_bytes=1000)
+        latest = [entry for entry in entries if entry["event"] in ("held", "released", "lost")][-1:]
         pids = [entry["pid"] for entry in latest if entry["event"] == "held"]
         return next((client for client in self.clients if client.pid in pids), None)
 
-    def strike(self) -> None:
-        (fault,) = self.random.choices(list(FAULTS), list(FAULTS.values()))
-        victim = self.holder() if "holder" in fault else self.random.choice(self.clients)
+    def inflict(self, fault: str) -> bool:
+        """False if it found no victim."""
+        victim = self.holder() if "holder" in fault else self.random.choice(list(self.clients))
         if victim is None or victim.pid is None:
-            return
+            return False
         if fault == "kill server":
             self.cluster.kill()
             self.cluster.start()
@@ -173,19 +186,21 @@ class Nemesis:
             time.sleep(TTL * self.random.uniform(0.5, 1.5))
             os.kill(victim.pid, signal.SIGCONT)
         else:
-            self.kill(victim)
-            self.clients.append(self.start_client())
-        self.faults[fault] += 1
+            self.start_client(self.kill(victim))
+        return True
+
+    def strike(self, weights: dict[str, int]) -> None:
+        (fault,) = self.random.choices(list(weights), list(weights.values()))
+        self.faults[fault] += self.inflict(fault)
 
     def run(self, seconds: float) -> None:
         end = now() + seconds
         try:
             while now() < end:
                 time.sleep(self.random.uniform(0.3, 1.7))
-                self.strike()
+                self.strike(FAULTS)
         finally:
-            for client in list(self.clients):
-                self.kill(client)
+            self.kill_clients()
 
 
 @dataclass
@@ -206,9 +221,10 @@ def find_holds(entries: list[Entry]) -> list[Hold]:
         if event == "held":
             deadline = entry["asked_at"] + TTL
             # A restart before the deadline grants a full ttl again.
-            for down, up in outages:
-                if entry["at"] < down < deadline:
-                    deadline = max(deadline, up + TTL)
+            for down, up in outages[bisect.bisect(outages, (entry["at"],)) :]:
+                if down >= deadline:
+                    break
+                deadline = max(deadline, up + TTL)
             holds.setdefault(token, Hold(token, entry["at"], deadline)).end = deadline
         elif event == "released":
             holds[token].end = min(holds[token].end, entry["at"])
@@ -251,7 +267,7 @@ def main() -> int:
             conn.execute("CREATE TABLE increments (n int, token bigint)")
         journal = cluster.directory / "journal"
         journal.touch()
-        nemesis = Nemesis(cluster, journal, arguments.clients, arguments.seed)
+        nemesis = Nemesis(cluster, journal, [Client] * arguments.clients, arguments.seed)
         nemesis.run(arguments.seconds)
         entries = read_journal(journal)
         holds = find_holds(entries)

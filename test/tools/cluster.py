@@ -209,15 +209,18 @@ class Cluster:
         self.configure(settings or {})
         self.start()
 
-    def kill(self) -> None:
-        """kill -9 the postmaster and all its children.  start() then runs crash recovery."""
+    def kill(self, alone: bool = False) -> None:
+        """kill -9 the postmaster and all its children, or it alone, which they must then notice.
+
+        start() then runs crash recovery.
+        """
         if self._postmaster is None:
             return
         # Stopped, it can neither start another child nor react to the death of one.
         self._postmaster.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         children = self.children()
-        for child in children:
+        for child in () if alone else children:
             os.kill(child, signal.SIGKILL)
         self._postmaster.kill()
         self._postmaster.wait()

@@ -12,7 +12,7 @@ DIST = acid_hive-$(EXTVERSION)
 export PG_CONFIG
 
 .PHONY: packages demo demo-large shell test $(SUITES:%=test-%) fuzz interop lint format venv
-.PHONY: bench-tables bench-locks bench-wlm soak-locks
+.PHONY: bench-tables bench-locks bench-wlm soak soak-locks
 .PHONY: bench-scale bench-compaction clean clean-builds
 .PHONY: dist deb test-upgrade test-packages
 
@@ -39,6 +39,10 @@ bench-locks: packages
 
 bench-wlm: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/wlm.py $(ARGS)
+
+soak:
+	@test/tools/install-packages build test
+	@PYTHONPATH=test/tools:test/scenarios $(PYTHON3) test/bench/soak.py $(ARGS)
 
 soak-locks: packages
 	@PYTHONPATH=test/tools $(PYTHON3) test/bench/soak_locks.py $(ARGS)

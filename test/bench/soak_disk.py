@@ -1,0 +1,73 @@
+"""A small file system of the soak's own, which it can fill."""
+
+import ctypes
+import errno
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cluster import Cluster
+from installation import give_to_server_user
+
+SIZE = "192m"
+CLONE_NEWNS = 0x20000
+
+
+def mount_privately(path: Path) -> bool:
+    """Only we and our children see the mount, so it ends with us even if we are killed."""
+    commands = [
+        ["mount", "--make-rprivate", "/"],
+        ["mount", "-t", "tmpfs", "-o", f"size={SIZE},mode=0700", "soak", str(path)],
+    ]
+    return ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0 and all(
+        subprocess.run(command, capture_output=True).returncode == 0 for command in commands
+    )
+
+
+class Disk:
+    """Holds the data directory and the shared warehouse of a cluster that has yet to start.
+
+    WAL stays outside, since PostgreSQL stops at once when that has no room.
+    """
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.path = cluster.make_directory("disk")
+        self.warehouse = self.path / "warehouse"
+        self.mounted = False
+
+    def __enter__(self) -> "Disk":
+        self.mounted = mount_privately(self.path)
+        wal = (self.cluster.data_dir / "pg_wal").rename(self.cluster.directory / "wal")
+        self.cluster.data_dir = Path(shutil.move(self.cluster.data_dir, self.path))
+        (self.cluster.data_dir / "pg_wal").symlink_to(wal)
+        self.warehouse.mkdir()
+        give_to_server_user(self.path)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.cluster.kill()
+        finally:
+            if self.mounted:
+                subprocess.run(["umount", "--lazy", self.path], check=True)
+
+    @contextmanager
+    def full(self, bytes_left: int) -> Iterator[None]:
+        assert self.path.is_mount(), "this would fill the machine's own disk"
+        ballast = self.path / "ballast"
+        try:
+            with ballast.open("wb") as file:
+                # The server writes and removes files meanwhile, so close in on the rest.
+                while (excess := shutil.disk_usage(self.path).free - bytes_left) > 0:
+                    try:
+                        os.posix_fallocate(file.fileno(), ballast.stat().st_size, excess // 2 + 1)
+                    except OSError as error:
+                        if error.errno != errno.ENOSPC:
+                            raise
+            yield
+        finally:
+            ballast.unlink()
