@@ -15,6 +15,7 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
+#include "api/arguments.h"
 #include "common/compat.h"
 #include "maintenance/cron.h"
 #include "maintenance/events.h"
@@ -37,23 +38,9 @@ PG_FUNCTION_INFO_V1(acid_hive_unschedule_compaction);
 PG_FUNCTION_INFO_V1(acid_hive_unschedule_compaction_job);
 
 static void
-require_arguments(FunctionCallInfo fcinfo, int count)
-{
-	for (int i = 0; i < count; i++)
-	{
-		if (PG_ARGISNULL(i))
-			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-							errmsg("argument %d of %s() must not be null", i + 1,
-								   get_func_name(fcinfo->flinfo->fn_oid))));
-	}
-}
-
-/* For the functions that change something. */
-static void
-begin_change(FunctionCallInfo fcinfo, int required_arguments)
+refuse_if_read_only(FunctionCallInfo fcinfo)
 {
 	PreventCommandIfReadOnly(psprintf("%s()", get_func_name(fcinfo->flinfo->fn_oid)));
-	require_arguments(fcinfo, required_arguments);
 }
 
 static void
@@ -75,7 +62,7 @@ open_own_table(Oid relid)
 static CompactionType
 type_argument(FunctionCallInfo fcinfo)
 {
-	return parse_compaction_type(text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	return parse_compaction_type(required_text_argument(fcinfo, 1, "type"));
 }
 
 static char *
@@ -100,9 +87,9 @@ acid_hive_compact(PG_FUNCTION_ARGS)
 	Relation rel;
 	int64 id;
 
-	begin_change(fcinfo, 2);
+	refuse_if_read_only(fcinfo);
 	type = type_argument(fcinfo);
-	rel = open_own_table(PG_GETARG_OID(0));
+	rel = open_own_table(table_argument(fcinfo));
 	if (!PG_ARGISNULL(2) && VARSIZE_ANY_EXHDR(PG_GETARG_TEXT_PP(2)) > 0)
 		part = canonical_part(rel, text_to_cstring(PG_GETARG_TEXT_PP(2)));
 
@@ -158,11 +145,9 @@ acid_hive_wait_for_compaction(PG_FUNCTION_ARGS)
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scratch =
 		AllocSetContextCreate(caller, "acid_hive compaction wait", ALLOCSET_SMALL_SIZES);
-	TimestampTz deadline;
+	int64 id = id_argument(fcinfo, 0, "id");
+	TimestampTz deadline = deadline_after(required_argument(fcinfo, 1, "timeout"));
 	char *state;
-
-	require_arguments(fcinfo, 2);
-	deadline = deadline_after(PG_GETARG_DATUM(1));
 
 	ConditionVariablePrepareToSleep(&workers->compaction_ended);
 	for (;;)
@@ -173,7 +158,7 @@ acid_hive_wait_for_compaction(PG_FUNCTION_ARGS)
 
 		MemoryContextReset(scratch);
 		MemoryContextSwitchTo(scratch);
-		state = pending_or_final_state(PG_GETARG_INT64(0), &pending);
+		state = pending_or_final_state(id, &pending);
 		MemoryContextSwitchTo(caller);
 		if (!pending || now >= deadline)
 			break;
@@ -208,8 +193,8 @@ acid_hive_abort_compaction(PG_FUNCTION_ARGS)
 	int64 id;
 	Oid relid;
 
-	begin_change(fcinfo, 1);
-	id = PG_GETARG_INT64(0);
+	refuse_if_read_only(fcinfo);
+	id = id_argument(fcinfo, 0, "id");
 	relid = table_of_own_request(id);
 	if (!OidIsValid(relid) || !request_abort(id))
 		PG_RETURN_BOOL(false);
@@ -223,9 +208,9 @@ acid_hive_set_compaction_priority(PG_FUNCTION_ARGS)
 	int64 id;
 	int priority;
 
-	begin_change(fcinfo, 2);
-	id = PG_GETARG_INT64(0);
-	priority = PG_GETARG_INT32(1);
+	refuse_if_read_only(fcinfo);
+	id = id_argument(fcinfo, 0, "id");
+	priority = DatumGetInt32(required_argument(fcinfo, 1, "priority"));
 	if (priority < -MAX_PRIORITY || priority > MAX_PRIORITY)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("priority must be between %d and %d", -MAX_PRIORITY, MAX_PRIORITY)));
@@ -236,23 +221,23 @@ acid_hive_set_compaction_priority(PG_FUNCTION_ARGS)
 Datum
 acid_hive_schedule_compaction(PG_FUNCTION_ARGS)
 {
-	begin_change(fcinfo, 3);
-	relation_close(open_own_table(PG_GETARG_OID(0)), NoLock);
+	refuse_if_read_only(fcinfo);
+	relation_close(open_own_table(table_argument(fcinfo)), NoLock);
 	PG_RETURN_INT64(cron_schedule_compaction(PG_GETARG_OID(0), type_argument(fcinfo),
-											 text_to_cstring(PG_GETARG_TEXT_PP(2))));
+											 required_text_argument(fcinfo, 2, "schedule")));
 }
 
 Datum
 acid_hive_unschedule_compaction(PG_FUNCTION_ARGS)
 {
-	begin_change(fcinfo, 2);
-	relation_close(open_own_table(PG_GETARG_OID(0)), NoLock);
+	refuse_if_read_only(fcinfo);
+	relation_close(open_own_table(table_argument(fcinfo)), NoLock);
 	PG_RETURN_BOOL(cron_unschedule_compaction(PG_GETARG_OID(0), type_argument(fcinfo)));
 }
 
 Datum
 acid_hive_unschedule_compaction_job(PG_FUNCTION_ARGS)
 {
-	begin_change(fcinfo, 1);
-	PG_RETURN_BOOL(cron_unschedule_job(PG_GETARG_INT64(0)));
+	refuse_if_read_only(fcinfo);
+	PG_RETURN_BOOL(cron_unschedule_job(id_argument(fcinfo, 0, "job")));
 }

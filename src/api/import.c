@@ -6,36 +6,21 @@
 
 #include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "api/arguments.h"
 #include "table/import.h"
 
 PG_FUNCTION_INFO_V1(acid_hive_import_table);
 PG_FUNCTION_INFO_V1(acid_hive_import_rows);
 
-static void
-require_argument(FunctionCallInfo fcinfo, int index, const char *name)
-{
-	if (PG_ARGISNULL(index))
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("argument \"%s\" must not be null", name)));
-}
-
-static char *
-optional_text(FunctionCallInfo fcinfo, int index)
-{
-	return PG_ARGISNULL(index) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(index));
-}
-
 Datum
 acid_hive_import_table(PG_FUNCTION_ARGS)
 {
-	require_argument(fcinfo, 0, "tbl");
-	require_argument(fcinfo, 1, "directory");
-	PG_RETURN_INT64(
-		import_into_table(PG_GETARG_OID(0), optional_text(fcinfo, 1), optional_text(fcinfo, 2)));
+	PG_RETURN_INT64(import_into_table(table_argument(fcinfo),
+									  required_text_argument(fcinfo, 1, "directory"),
+									  text_argument(fcinfo, 2)));
 }
 
 static ImportScan *
@@ -47,9 +32,9 @@ begin_scan(FunctionCallInfo fcinfo)
 		ereport(ERROR, (errcode(ERRCODE_DATATYPE_MISMATCH),
 						errmsg("argument \"row_type\" must be of a table's or a composite type"),
 						errhint("Write NULL::table_name.")));
-	require_argument(fcinfo, 1, "directory");
-	return import_scan_begin(lookup_rowtype_tupdesc_copy(typid, -1), optional_text(fcinfo, 1),
-							 optional_text(fcinfo, 2));
+	return import_scan_begin(lookup_rowtype_tupdesc_copy(typid, -1),
+							 required_text_argument(fcinfo, 1, "directory"),
+							 text_argument(fcinfo, 2));
 }
 
 Datum

@@ -24,33 +24,6 @@ enum
 
 static const char *const field_names[FIELDS] = {"type", "db", "table", "partition", "operation"};
 
-void
-require_argument(FunctionCallInfo fcinfo, int number, const char *name)
-{
-	if (PG_ARGISNULL(number))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s must not be null", name)));
-}
-
-int64
-id_argument(FunctionCallInfo fcinfo, int number, const char *name)
-{
-	require_argument(fcinfo, number, name);
-	return PG_GETARG_INT64(number);
-}
-
-int64
-optional_id_argument(FunctionCallInfo fcinfo, int number)
-{
-	return PG_ARGISNULL(number) ? 0 : PG_GETARG_INT64(number);
-}
-
-const char *
-text_argument(FunctionCallInfo fcinfo, int number)
-{
-	return PG_ARGISNULL(number) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(number));
-}
-
 const char *
 label_argument(FunctionCallInfo fcinfo, int number, const char *name)
 {
@@ -62,12 +35,9 @@ label_argument(FunctionCallInfo fcinfo, int number, const char *name)
 int64
 interval_argument(FunctionCallInfo fcinfo, int number, const char *name)
 {
-	Interval *interval;
+	const Interval *interval = DatumGetIntervalP(required_argument(fcinfo, number, name));
 	double days;
 	double usecs;
-
-	require_argument(fcinfo, number, name);
-	interval = PG_GETARG_INTERVAL_P(number);
 
 	/* A double cannot overflow here, and is exact over the range that is allowed. */
 	days = (double) interval->month * DAYS_PER_MONTH + interval->day;

@@ -5,19 +5,10 @@
 #ifndef ACID_HIVE_API_LOCK_ARGUMENTS_H
 #define ACID_HIVE_API_LOCK_ARGUMENTS_H
 
-#include "fmgr.h"
 #include "utils/jsonb.h"
 
+#include "api/arguments.h"
 #include "lock/request.h"
-
-extern void require_argument(FunctionCallInfo fcinfo, int number, const char *name);
-extern int64 id_argument(FunctionCallInfo fcinfo, int number, const char *name);
-
-/* 0 for NULL, which is also how Hive spells "none". */
-extern int64 optional_id_argument(FunctionCallInfo fcinfo, int number);
-
-/* NULL for NULL. */
-extern const char *text_argument(FunctionCallInfo fcinfo, int number);
 
 /* Free text of limited length; NULL for NULL or empty. */
 extern const char *label_argument(FunctionCallInfo fcinfo, int number, const char *name);

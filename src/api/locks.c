@@ -107,8 +107,7 @@ acid_hive_lock_all(PG_FUNCTION_ARGS)
 	RequestSpec spec = {.txn_id = optional_id_argument(fcinfo, 1)};
 	int64 wait = interval_argument(fcinfo, 2, "wait");
 
-	require_argument(fcinfo, 0, "components");
-	parse_components(PG_GETARG_JSONB_P(0), &spec);
+	parse_components(DatumGetJsonbP(required_argument(fcinfo, 0, "components")), &spec);
 	read_options(fcinfo, 3, &spec);
 	vet_claims(spec.claims, spec.count);
 	return answer_row(fcinfo, lock_acquire(&spec, wait));
@@ -123,16 +122,16 @@ acid_hive_acquire_mutex(PG_FUNCTION_ARGS)
 					checked_name(text_argument(fcinfo, 0), "path")}};
 	RequestSpec spec = {&claim, 1};
 	double wait = (double) interval_argument(fcinfo, 1, "wait");
+	int tries = DatumGetInt32(required_argument(fcinfo, 2, "tries"));
 	int64 lock_id;
 
-	require_argument(fcinfo, 2, "tries");
-	if (PG_GETARG_INT32(2) < 1)
+	if (tries < 1)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("tries must be at least 1")));
 	read_options(fcinfo, 3, &spec);
 
 	/* All the tries are one wait, so that the request keeps its place in the queue. */
-	wait = Min(wait * PG_GETARG_INT32(2), 1e6 * MAX_INTERVAL_YEARS * SECS_PER_YEAR);
+	wait = Min(wait * tries, 1e6 * MAX_INTERVAL_YEARS * SECS_PER_YEAR);
 	lock_id = lock_acquire_or_leave(&spec, (int64) wait);
 	if (lock_id == 0)
 		PG_RETURN_NULL();

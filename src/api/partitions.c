@@ -9,6 +9,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "api/arguments.h"
 #include "api/partitions.h"
 #include "layout/partition_name.h"
 #include "lock/privilege.h"
@@ -21,30 +22,21 @@ PG_FUNCTION_INFO_V1(acid_hive_truncate_partition);
 PG_FUNCTION_INFO_V1(acid_hive_drop_partition);
 PG_FUNCTION_INFO_V1(acid_hive_insert_overwrite);
 
-static Datum
-required(NullableDatum argument, const char *name)
-{
-	if (argument.isnull)
-		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-						errmsg("argument \"%s\" cannot be null", name)));
-	return argument.value;
-}
-
 PartitionCommand
 partition_command(PartitionAction action, const NullableDatum *arguments)
 {
 	PartitionCommand command = {.action = action,
-								.relid = DatumGetObjectId(required(arguments[0], "tbl"))};
+								.relid = DatumGetObjectId(required_value(arguments[0], "tbl"))};
 	NullableDatum conditional = arguments[action == PARTITION_OVERWRITE ? 3 : 2];
 
 	if (action == PARTITION_OVERWRITE)
 	{
-		command.query = TextDatumGetCString(required(arguments[1], "query"));
+		command.query = TextDatumGetCString(required_value(arguments[1], "query"));
 		command.spec = arguments[2].isnull ? "" : TextDatumGetCString(arguments[2].value);
 		command.columns = arguments[4].isnull ? NULL : TextDatumGetCString(arguments[4].value);
 	}
 	else
-		command.spec = TextDatumGetCString(required(arguments[1], "part"));
+		command.spec = TextDatumGetCString(required_value(arguments[1], "part"));
 	command.conditional = !conditional.isnull && DatumGetBool(conditional.value);
 	return command;
 }

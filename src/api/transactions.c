@@ -146,8 +146,7 @@ acid_hive_add_dynamic_partitions(PG_FUNCTION_ARGS)
 	if (table.operation == HIVE_OP_SELECT || table.operation == HIVE_OP_NO_TXN)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("operation must be INSERT, UPDATE or DELETE")));
-	require_argument(fcinfo, 3, "parts");
-	array = PG_GETARG_ARRAYTYPE_P(3);
+	array = DatumGetArrayTypeP(required_argument(fcinfo, 3, "parts"));
 	check_component_count(ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)));
 	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &elements, &nulls, &count);
 	partitions = palloc(sizeof(char *) * count);

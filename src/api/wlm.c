@@ -8,89 +8,33 @@
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "api/result_row.h"
 #include "lock/privilege.h"
 #include "wlm/activation.h"
 #include "wlm/pools.h"
-
-#define MAX_COLUMNS 20
 
 PG_FUNCTION_INFO_V1(acid_hive_reload_resource_plan);
 PG_FUNCTION_INFO_V1(acid_hive_governed_queries);
 PG_FUNCTION_INFO_V1(acid_hive_pool_states);
 PG_FUNCTION_INFO_V1(acid_hive_trigger_events);
 
-typedef struct Row
-{
-	int count;
-	Datum values[MAX_COLUMNS];
-	bool nulls[MAX_COLUMNS];
-} Row;
-
-static void
-add_if(Row *row, bool is_present, Datum value)
-{
-	row->nulls[row->count] = !is_present;
-	row->values[row->count++] = value;
-}
-
-static void
-add_count(Row *row, int64 value)
-{
-	add_if(row, true, Int64GetDatum(value));
-}
-
-static void
-add_int(Row *row, int value)
-{
-	add_if(row, true, Int32GetDatum(value));
-}
-
-/* The empty string and the time 0 are shown as null. */
-static void
-add_text(Row *row, const char *value)
-{
-	add_if(row, value[0] != '\0', CStringGetTextDatum(value));
-}
-
-static void
-add_time(Row *row, TimestampTz value)
-{
-	add_if(row, value != 0, TimestampTzGetDatum(value));
-}
-
-static void
-add_duration(Row *row, int64 microseconds)
-{
-	Interval *span = palloc0(sizeof(Interval));
-
-	span->time = microseconds;
-	add_if(row, true, IntervalPGetDatum(span));
-}
-
 static List *
-keep_row(List *rows, const Row *row)
+keep_row(List *rows, const ResultRow *row)
 {
-	return lappend(rows, memcpy(palloc(sizeof(Row)), row, sizeof(Row)));
+	return lappend(rows, memcpy(palloc(sizeof(ResultRow)), row, sizeof(ResultRow)));
 }
 
-/* Apart from making them, since a tuplestore may write to disk and the lock must not wait. */
+/* Apart from making them, which is done under the workload's lock. */
 static Datum
 return_rows(FunctionCallInfo fcinfo, List *rows)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, rows)
-	{
-		Row *row = lfirst(cell);
-
-		Assert(row->count == result->setDesc->natts);
-		tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
-	}
+		return_row(fcinfo, lfirst(cell));
 	return (Datum) 0;
 }
 
@@ -108,23 +52,23 @@ static List *
 add_query(List *rows, const GovernedQuery *query, TimestampTz now)
 {
 	bool runs = query->state == QUERY_RUNNING;
-	Row row = {0};
+	ResultRow row = {0};
 
-	add_int(&row, query->proc->pid);
-	add_text(&row, query->pool ? query->pool->rules.path : "");
-	add_text(&row, runs ? "RUNNING" : "QUEUED");
-	add_if(&row, true, ObjectIdGetDatum(query->role));
-	add_if(&row, true, BoolGetDatum(query->has_slot && is_managed(query->pool)));
-	add_text(&row, query->moving_to ? query->moving_to->rules.path : "");
-	add_time(&row, query->submitted_at);
-	add_time(&row, query->queued_at);
-	add_time(&row, runs ? query->started_at : 0);
-	add_duration(&row, now - query->submitted_at);
-	add_duration(&row, runs ? query->wait_us : now - query->queued_at);
-	add_duration(&row, runs ? now - query->started_at : 0);
-	add_duration(&row, query->counters[COUNTER_CPU_TIME] * 1000);
-	add_count(&row, query->counters[COUNTER_BYTES_READ]);
-	add_count(&row, query->counters[COUNTER_TEMP_BYTES]);
+	put_int(&row, query->proc->pid);
+	put_text(&row, query->pool ? query->pool->rules.path : "");
+	put_text(&row, runs ? "RUNNING" : "QUEUED");
+	put_datum(&row, ObjectIdGetDatum(query->role), false);
+	put_bool(&row, query->has_slot && is_managed(query->pool));
+	put_text(&row, query->moving_to ? query->moving_to->rules.path : "");
+	put_time(&row, query->submitted_at);
+	put_time(&row, query->queued_at);
+	put_time(&row, runs ? query->started_at : 0);
+	put_duration(&row, now - query->submitted_at);
+	put_duration(&row, runs ? query->wait_us : now - query->queued_at);
+	put_duration(&row, runs ? now - query->started_at : 0);
+	put_duration(&row, query->counters[COUNTER_CPU_TIME] * 1000);
+	put_count(&row, query->counters[COUNTER_BYTES_READ]);
+	put_count(&row, query->counters[COUNTER_TEMP_BYTES]);
 	return keep_row(rows, &row);
 }
 
@@ -153,25 +97,25 @@ static List *
 add_pool(List *rows, Pool *pool)
 {
 	const PoolStatistics *statistics = &pool->statistics;
-	Row row = {0};
+	ResultRow row = {0};
 
-	add_text(&row, pool->governor->plan);
-	add_text(&row, pool->rules.path);
-	add_if(&row, is_managed(pool), Float8GetDatum(pool->rules.share));
-	add_if(&row, is_managed(pool), Int32GetDatum(pool->rules.slots));
-	add_int(&row, pool->running);
-	add_int(&row, pool->queued);
-	add_count(&row, statistics->admitted);
-	add_count(&row, statistics->waited);
-	add_duration(&row, statistics->wait_us);
-	add_duration(&row, statistics->longest_wait_us);
-	add_count(&row, statistics->timeouts);
-	add_count(&row, statistics->rejections);
-	add_count(&row, statistics->moves_in);
-	add_count(&row, statistics->moves_out);
-	add_count(&row, statistics->kills);
-	add_duration(&row, (int64) pg_atomic_read_u64(&pool->cpu_us));
-	add_time(&row, statistics->since);
+	put_text(&row, pool->governor->plan);
+	put_text(&row, pool->rules.path);
+	put_datum(&row, Float8GetDatum(pool->rules.share), !is_managed(pool));
+	put_datum(&row, Int32GetDatum(pool->rules.slots), !is_managed(pool));
+	put_int(&row, pool->running);
+	put_int(&row, pool->queued);
+	put_count(&row, statistics->admitted);
+	put_count(&row, statistics->waited);
+	put_duration(&row, statistics->wait_us);
+	put_duration(&row, statistics->longest_wait_us);
+	put_count(&row, statistics->timeouts);
+	put_count(&row, statistics->rejections);
+	put_count(&row, statistics->moves_in);
+	put_count(&row, statistics->moves_out);
+	put_count(&row, statistics->kills);
+	put_duration(&row, (int64) pg_atomic_read_u64(&pool->cpu_us));
+	put_time(&row, statistics->since);
 	return keep_row(rows, &row);
 }
 
@@ -194,20 +138,20 @@ acid_hive_pool_states(PG_FUNCTION_ARGS)
 static List *
 add_event(List *rows, const Firing *event)
 {
-	Row row = {0};
+	ResultRow row = {0};
 
-	add_time(&row, event->fired_at);
-	add_int(&row, event->pid);
-	add_if(&row, true, ObjectIdGetDatum(event->role));
-	add_text(&row, event->plan);
-	add_text(&row, event->pool);
-	add_text(&row, event->trigger.name);
-	add_text(&row, action_names[event->trigger.action]);
-	add_text(&row, event->target);
-	add_text(&row, counter_names[event->trigger.counter]);
-	add_count(&row, event->trigger.threshold);
-	add_count(&row, event->value);
-	add_text(&row, may_see_client(event->role) ? event->query : "");
+	put_time(&row, event->fired_at);
+	put_int(&row, event->pid);
+	put_datum(&row, ObjectIdGetDatum(event->role), false);
+	put_text(&row, event->plan);
+	put_text(&row, event->pool);
+	put_text(&row, event->trigger.name);
+	put_text(&row, action_names[event->trigger.action]);
+	put_text(&row, event->target);
+	put_text(&row, counter_names[event->trigger.counter]);
+	put_count(&row, event->trigger.threshold);
+	put_count(&row, event->value);
+	put_text(&row, may_see_client(event->role) ? event->query : "");
 	return keep_row(rows, &row);
 }
 

@@ -11,11 +11,9 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "api/result_row.h"
 #include "maintenance/cleaner.h"
 #include "maintenance/slots.h"
-
-#define WORKER_COLUMNS 8
-#define PROGRESS_COLUMNS 9
 
 PG_FUNCTION_INFO_V1(acid_hive_worker_states);
 PG_FUNCTION_INFO_V1(acid_hive_compactor_states);
@@ -119,7 +117,6 @@ read_worker_states(void)
 Datum
 acid_hive_worker_states(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	List *states = read_worker_states();
 	ListCell *cell;
 
@@ -127,29 +124,23 @@ acid_hive_worker_states(PG_FUNCTION_ARGS)
 	foreach(cell, states)
 	{
 		const WorkerState *state = lfirst(cell);
-		Datum values[WORKER_COLUMNS] = {
-			CStringGetTextDatum(state->worker),
-			ObjectIdGetDatum(state->database),
-			CStringGetTextDatum(state->state),
-			Int32GetDatum(state->pid),
-			TimestampTzGetDatum(state->started_at),
-			TimestampTzGetDatum(state->due_at),
-			Int32GetDatum(state->failures),
-			state->waiting_for ? CStringGetTextDatum(state->waiting_for) : (Datum) 0,
-		};
-		bool nulls[WORKER_COLUMNS] = {
-			false,			 !OidIsValid(state->database), false,
-			state->pid == 0, state->started_at == 0,	   state->due_at == 0,
-			false,			 state->waiting_for == NULL,
-		};
+		ResultRow row = {0};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		put_text(&row, state->worker);
+		put_datum(&row, ObjectIdGetDatum(state->database), !OidIsValid(state->database));
+		put_text(&row, state->state);
+		put_datum(&row, Int32GetDatum(state->pid), state->pid == 0);
+		put_time(&row, state->started_at);
+		put_time(&row, state->due_at);
+		put_int(&row, state->failures);
+		put_text(&row, state->waiting_for);
+		return_row(fcinfo, &row);
 	}
 	return (Datum) 0;
 }
 
 static void
-put_progress(ReturnSetInfo *result, const WorkerSlot *slot)
+return_progress(FunctionCallInfo fcinfo, const WorkerSlot *slot)
 {
 	static const char *const phase_names[] = {
 		[PHASE_PLANNING] = "planning",		   [PHASE_READING_DELETES] = "reading deletes",
@@ -157,22 +148,20 @@ put_progress(ReturnSetInfo *result, const WorkerSlot *slot)
 		[PHASE_SYNCING] = "syncing files",	   [PHASE_PUBLISHING] = "publishing",
 	};
 	const CompactionProgress *progress = &slot->progress;
+	ResultRow row = {0};
+
+	put_id(&row, slot->compaction_id);
+	put_int(&row, slot->pid);
+	put_text(&row, phase_names[progress->phase]);
+	put_int(&row, progress->partitions_total);
+	put_int(&row, progress->partitions_done);
 
 	/* Writes that commit after the totals were taken may be merged too. */
-	Datum values[PROGRESS_COLUMNS] = {
-		Int64GetDatum(slot->compaction_id),
-		Int32GetDatum(slot->pid),
-		CStringGetTextDatum(phase_names[progress->phase]),
-		Int32GetDatum(progress->partitions_total),
-		Int32GetDatum(progress->partitions_done),
-		Int64GetDatum(Max(progress->rows_total, progress->rows_done)),
-		Int64GetDatum(progress->rows_done),
-		Int64GetDatum(Max(progress->bytes_total, progress->bytes_done)),
-		Int64GetDatum(progress->bytes_done),
-	};
-	bool nulls[PROGRESS_COLUMNS] = {false};
-
-	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	put_count(&row, Max(progress->rows_total, progress->rows_done));
+	put_count(&row, progress->rows_done);
+	put_count(&row, Max(progress->bytes_total, progress->bytes_done));
+	put_count(&row, progress->bytes_done);
+	return_row(fcinfo, &row);
 }
 
 Datum
@@ -188,7 +177,7 @@ acid_hive_compactor_states(PG_FUNCTION_ARGS)
 	for (int i = 0; i < WORKER_SLOTS; i++)
 	{
 		if (slots[i].in_use && slots[i].database == MyDatabaseId && slots[i].compaction_id != 0)
-			put_progress((ReturnSetInfo *) fcinfo->resultinfo, &slots[i]);
+			return_progress(fcinfo, &slots[i]);
 	}
 	return (Datum) 0;
 }

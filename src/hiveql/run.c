@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "api/arguments.h"
 #include "hiveql/beeline.h"
 #include "hiveql/translation.h"
 
@@ -131,12 +132,9 @@ run_script(FunctionCallInfo fcinfo, RunMode mode, Printer printer, void (*after_
 	Statement statement;
 	Script *script;
 
-	if (PG_ARGISNULL(0))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("script must not be null")));
 	if (SPI_connect_ext(mode == RUN_COMMITTING ? SPI_OPT_NONATOMIC : 0) != SPI_OK_CONNECT)
 		elog(ERROR, "could not connect to SPI");
-	script = script_open(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	script = script_open(required_text_argument(fcinfo, 0, "script"));
 	run.statement_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "HiveQL statement", ALLOCSET_DEFAULT_SIZES);
 	MemoryContextSwitchTo(run.statement_memory);
