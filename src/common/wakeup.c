@@ -6,11 +6,11 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/timestamp.h"
 
 #include "common/agenda.h"
+#include "common/shared_area.h"
 
 #define AGENDA_NAME "acid_hive agenda"
 
@@ -42,48 +42,27 @@ static TableNote *notes = NULL;
 /* Where this process last found its own database.  The entry may have been reused since. */
 static DatabaseAgenda *my_entry = NULL;
 
-static shmem_request_hook_type previous_shmem_request = NULL;
-static shmem_startup_hook_type previous_shmem_startup = NULL;
-
-static void
-request_shared_memory(void)
+static Size
+agenda_size(void)
 {
-	if (previous_shmem_request)
-		previous_shmem_request();
-	RequestAddinShmemSpace(sizeof(SharedState));
-	RequestNamedLWLockTranche(AGENDA_NAME, 1);
+	return sizeof(SharedState);
 }
 
 static void
-attach_shared_memory(void)
+format_agenda(void *memory, LWLock *lock)
 {
-	SharedState *state;
-	bool found;
-
-	if (previous_shmem_startup)
-		previous_shmem_startup();
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	state = ShmemInitStruct(AGENDA_NAME, sizeof(SharedState), &found);
-	if (!found)
-	{
-		memset(state, 0, sizeof(SharedState));
-		state->agenda.lock = &GetNamedLWLockTranche(AGENDA_NAME)->lock;
-		state->agenda.survey_needed = true;
-	}
-	LWLockRelease(AddinShmemInitLock);
+	SharedState *state = memset(memory, 0, sizeof(SharedState));
 
 	agenda = &state->agenda;
+	agenda->lock = lock;
+	agenda->survey_needed = true;
 	notes = state->notes;
 }
 
 void
 agenda_init(void)
 {
-	previous_shmem_request = shmem_request_hook;
-	shmem_request_hook = request_shared_memory;
-	previous_shmem_startup = shmem_startup_hook;
-	shmem_startup_hook = attach_shared_memory;
+	declare_shared_area((SharedArea){AGENDA_NAME, AGENDA_NAME, agenda_size, format_agenda});
 }
 
 void

@@ -6,9 +6,9 @@
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "storage/shmem.h"
 #include "utils/memutils.h"
 
+#include "common/shared_area.h"
 #include "lock/events.h"
 #include "lock/names.h"
 #include "lock/resource.h"
@@ -31,19 +31,23 @@ typedef struct LogLine
 static EventRing *ring = NULL;
 static dlist_head unlogged = DLIST_STATIC_INIT(unlogged);
 
-Size
-events_shared_size(void)
+static Size
+ring_size(void)
 {
 	return sizeof(EventRing);
 }
 
-void
-events_create(void)
+static void
+format_ring(void *memory, LWLock *lock)
 {
-	bool found;
-
-	ring = ShmemInitStruct("acid_hive lock events", sizeof(EventRing), &found);
+	ring = memory;
 	ring->count = 0;
+}
+
+void
+events_init(void)
+{
+	declare_shared_area((SharedArea){"acid_hive lock events", NULL, ring_size, format_ring});
 }
 
 static void

@@ -31,8 +31,7 @@ typedef struct LockEvent
 	char table[2 * NAMEDATALEN];
 } LockEvent;
 
-extern Size events_shared_size(void);
-extern void events_create(void);
+extern void events_init(void);
 
 /* Writes to the server's log what has been reported.  The manager's lock is not held. */
 extern void log_reported_events(void);

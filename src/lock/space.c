@@ -6,14 +6,13 @@
 
 #include "access/xlog.h"
 #include "miscadmin.h"
-#include "storage/ipc.h"
 #include "storage/lmgr.h"
-#include "storage/shmem.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "common/catalog.h"
 #include "common/compat.h"
+#include "common/shared_area.h"
 #include "lock/backend.h"
 #include "lock/durable.h"
 #include "lock/events.h"
@@ -45,8 +44,6 @@ LockSpace *lock_space = NULL;
 TimestampTz lock_clock = 0;
 
 static Manager *manager = NULL;
-static shmem_request_hook_type next_shmem_request_hook = NULL;
-static shmem_startup_hook_type next_shmem_startup_hook = NULL;
 
 static Latch *deferred_wakeups[MAX_DEFERRED_WAKEUPS];
 static int deferred_wakeup_count = 0;
@@ -60,37 +57,20 @@ manager_size(void)
 }
 
 static void
-request_shared_memory(void)
+format_manager(void *memory, LWLock *lock)
 {
-	if (next_shmem_request_hook != NULL)
-		next_shmem_request_hook();
-	RequestAddinShmemSpace(add_size(manager_size(), events_shared_size()));
-	RequestNamedLWLockTranche(LOCK_NAME, 1);
-}
-
-static void
-create_shared_memory(void)
-{
-	bool found;
-
-	if (next_shmem_startup_hook != NULL)
-		next_shmem_startup_hook();
-	manager = ShmemInitStruct(LOCK_NAME, manager_size(), &found);
-	memset(manager, 0, manager_size());
-	manager->lock = &GetNamedLWLockTranche(LOCK_NAME)->lock;
+	manager = memset(memory, 0, manager_size());
+	manager->lock = lock;
 	queue_build_matrix(manager->conflicts);
 	dlist_init(&manager->spaces);
-	events_create();
-	lock_memory_create(manager->lock->tranche);
+	lock_memory_create(lock->tranche);
 }
 
 void
 space_init(void)
 {
-	next_shmem_request_hook = shmem_request_hook;
-	shmem_request_hook = request_shared_memory;
-	next_shmem_startup_hook = shmem_startup_hook;
-	shmem_startup_hook = create_shared_memory;
+	declare_shared_area((SharedArea){LOCK_NAME, LOCK_NAME, manager_size, format_manager});
+	events_init();
 }
 
 Backend *

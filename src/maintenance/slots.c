@@ -7,11 +7,10 @@
 #include <signal.h>
 
 #include "miscadmin.h"
-#include "storage/ipc.h"
-#include "storage/shmem.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "common/shared_area.h"
 #include "maintenance/slots.h"
 
 #define FIRST_RETRY_MS 250
@@ -31,42 +30,23 @@
 WorkerSlots *workers = NULL;
 WorkerSlot *my_slot = NULL;
 
-static shmem_request_hook_type previous_shmem_request = NULL;
-static shmem_startup_hook_type previous_shmem_startup = NULL;
-
-static void
-request_shared_memory(void)
+static Size
+slots_size(void)
 {
-	if (previous_shmem_request)
-		previous_shmem_request();
-	RequestAddinShmemSpace(sizeof(WorkerSlots));
+	return sizeof(WorkerSlots);
 }
 
 static void
-attach_shared_memory(void)
+format_slots(void *memory, LWLock *lock)
 {
-	bool found;
-
-	if (previous_shmem_startup)
-		previous_shmem_startup();
-
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	workers = ShmemInitStruct("acid_hive workers", sizeof(WorkerSlots), &found);
-	if (!found)
-	{
-		memset(workers, 0, sizeof(WorkerSlots));
-		ConditionVariableInit(&workers->compaction_ended);
-	}
-	LWLockRelease(AddinShmemInitLock);
+	workers = memset(memory, 0, sizeof(WorkerSlots));
+	ConditionVariableInit(&workers->compaction_ended);
 }
 
 void
 slots_init(void)
 {
-	previous_shmem_request = shmem_request_hook;
-	shmem_request_hook = request_shared_memory;
-	previous_shmem_startup = shmem_startup_hook;
-	shmem_startup_hook = attach_shared_memory;
+	declare_shared_area((SharedArea){"acid_hive workers", NULL, slots_size, format_slots});
 }
 
 const char *

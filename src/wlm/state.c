@@ -10,10 +10,9 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
-#include "storage/ipc.h"
-#include "storage/shmem.h"
 #include "utils/guc.h"
 
+#include "common/shared_area.h"
 #include "wlm/state.h"
 
 #define TRANCHE "AcidHiveWorkload"
@@ -36,9 +35,6 @@ int max_active_plans = 64;
 static int configured_cores = 0;
 static int detected_cores = 1;
 
-static shmem_request_hook_type next_shmem_request = NULL;
-static shmem_startup_hook_type next_shmem_startup = NULL;
-
 static Size
 governors_size(void)
 {
@@ -52,21 +48,12 @@ shared_size(void)
 					add_size(governors_size(), mul_size(MaxBackends, sizeof(GovernedQuery))));
 }
 
-static void
-request_shared_memory(void)
-{
-	if (next_shmem_request)
-		next_shmem_request();
-	RequestAddinShmemSpace(shared_size());
-	RequestNamedLWLockTranche(TRANCHE, 1);
-}
-
 /* The bulk of a governor is left untouched, so that it takes no memory until it is used. */
 static void
-format_shared_memory(void)
+format_workload(void *memory, LWLock *lock)
 {
-	memset(workload, 0, offsetof(Workload, events));
-	workload->lock = &GetNamedLWLockTranche(TRANCHE)->lock;
+	workload = memset(memory, 0, offsetof(Workload, events));
+	workload->lock = lock;
 	pg_atomic_init_u64(&workload->changes, 0);
 	pg_atomic_init_u64(&workload->publications, 0);
 	workload->governors = (Governor *) ((char *) workload + MAXALIGN(sizeof(Workload)));
@@ -82,20 +69,6 @@ format_shared_memory(void)
 		pg_atomic_init_u64(&query->helpers_bytes_read, 0);
 		pg_atomic_init_u64(&query->helpers_temp_bytes, 0);
 	}
-}
-
-static void
-attach_shared_memory(void)
-{
-	bool found;
-
-	if (next_shmem_startup)
-		next_shmem_startup();
-	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	workload = ShmemInitStruct("acid_hive workload", shared_size(), &found);
-	if (!found)
-		format_shared_memory();
-	LWLockRelease(AddinShmemInitLock);
 }
 
 /* A container's quota, rounded up; 0 if it has none. */
@@ -171,8 +144,5 @@ state_init(void)
 							&max_active_plans, 64, 1, 10000, PGC_POSTMASTER, 0, NULL, NULL, NULL);
 	detected_cores = detect_cores();
 
-	next_shmem_request = shmem_request_hook;
-	shmem_request_hook = request_shared_memory;
-	next_shmem_startup = shmem_startup_hook;
-	shmem_startup_hook = attach_shared_memory;
+	declare_shared_area((SharedArea){"acid_hive workload", TRANCHE, shared_size, format_workload});
 }
