@@ -15,9 +15,9 @@
 #include "maintenance/launcher.h"
 #include "table/access_method.h"
 #include "table/ddl.h"
+#include "table/import.h"
 #include "table/partition_commands.h"
 #include "table/statement_locks.h"
-#include "table/import.h"
 #include "wlm/statement.h"
 
 PG_MODULE_MAGIC;

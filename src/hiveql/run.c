@@ -193,8 +193,7 @@ gather_line(void *output, const char *line)
 	appendStringInfo(output, "%s%s", ((StringInfo) output)->len > 0 ? "\n" : "", line);
 }
 
-/* A procedure returns no rows.  A table starts on a line of its own, to keep its columns aligned.
- */
+/* A procedure returns no rows.  A table starts on a new line, to keep its columns aligned. */
 static void
 send_output(void *argument)
 {

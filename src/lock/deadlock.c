@@ -112,8 +112,7 @@ reach_blocker(Component *component, Component *blocker, void *context)
 
 	reach_request(search, blocker->request);
 
-	/* An earlier waiter for the same thing has no blocker that this one lacks; this keeps it
-	 * linear. */
+	/* For linear time: an earlier waiter for the same thing has no blocker that this one lacks. */
 	if (blocker->resource == component->resource && blocker->type == component->type &&
 		!request->may_pass && request->excused_count == 0)
 		blocker->searched = search->stamp;

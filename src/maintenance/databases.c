@@ -80,8 +80,7 @@ database_may_exist(Oid database)
 {
 	SnapshotData dirty;
 
-	/* Only the first sees a row that is being added, and only the second is sure to see one that
-	 * moves. */
+	/* Only the first sees a row being added, and only the second surely sees one that moves. */
 	InitDirtySnapshot(dirty);
 	return is_listed(database, false, &dirty) || is_listed(database, false, NULL);
 }

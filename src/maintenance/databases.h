@@ -8,8 +8,7 @@
 #include "nodes/pg_list.h"
 #include "storage/lock.h"
 
-/* These three run a transaction of their own.  Usable ones are neither half dropped nor template0.
- */
+/* These three run their own transaction.  Usable ones are neither half dropped nor template0. */
 extern List *list_usable_databases(void);
 extern bool database_is_usable(Oid database);
 /* Counts one whose creation or removal has yet to commit. */

@@ -82,8 +82,7 @@ count_ones(const uint8_t *flags, uint32_t count)
 	return ones;
 }
 
-/* Moves the first "present" items of an array to the rows that are not null, and zeroes the rest.
- */
+/* Moves an array's first "present" items to the rows that are not null, and zeroes the rest. */
 ORC_SPECIALIZED void
 spread(void *array, size_t size, const uint8_t *nulls, uint32_t count, uint32_t present)
 {

@@ -92,8 +92,7 @@ set_bit(uint8_t *bitmap, uint64_t index, bool bit)
 	bitmap[index / 8] |= (uint8_t) (bit << (7 - index % 8));
 }
 
-/* Bits run on from group to group, so a position ends with how far into its byte the group starts.
- */
+/* Bits run on from group to group, so a position ends with the group's offset in its byte. */
 static void
 write_bitmap(StripeWriter *writer, const OrcType *type, OrcStreamKind kind)
 {

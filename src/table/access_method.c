@@ -31,8 +31,7 @@
 
 static TableAmRoutine routine;
 
-/* A virtual slot whose copies keep their TID, as a heap's do.  ANALYZE and logical replication need
- * it. */
+/* A virtual slot whose copies keep their TID, which ANALYZE and logical replication need. */
 static TupleTableSlotOps slot_ops;
 
 static HeapTuple

@@ -1,7 +1,6 @@
 /*
  * ddl_options.c
- *		Takes our options out of CREATE and ALTER, where PostgreSQL would refuse them, and stores
- *them.
+ *		Takes our options, which PostgreSQL would refuse, out of CREATE and ALTER, and stores them.
  */
 #include "postgres.h"
 

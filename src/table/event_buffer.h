@@ -38,8 +38,7 @@ typedef struct EventBuffer
 
 extern void event_buffer_init(EventBuffer *buffer, const OrcType *type);
 
-/* The vectors to which one row is to be appended.  It counts once event_buffer_end_row is called.
- */
+/* The vectors to which one row is to be appended.  It counts after event_buffer_end_row. */
 extern OrcVector *event_buffer_begin_row(EventBuffer *buffer);
 
 static inline void

@@ -254,8 +254,7 @@ build_insert(Relation rel, const bool *filled)
 			continue;
 		appendStringInfo(&columns, "%s%s", separator, name);
 
-		/* COALESCE gives a domain's base type, so that the null of a file that lacks it is checked.
-		 */
+		/* COALESCE gives the base type, so the domain checks the null of a file that lacks it. */
 		if (get_typtype(attribute->atttypid) == TYPTYPE_DOMAIN)
 			appendStringInfo(&values, "%sCOALESCE((source.fields).%s, NULL)", separator, name);
 		else

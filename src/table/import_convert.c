@@ -65,7 +65,7 @@ static Datum convert_value(RowConverter *row, Converter *converter, const OrcVec
 						   uint32 index, bool *is_null);
 
 /* In a PG_CATCH: raises the error again, with the column's name if a value or type is at fault. */
-__attribute__((noreturn)) static void
+static _Noreturn void
 blame_column(const RowConverter *row, MemoryContext memory)
 {
 	int category = ERRCODE_TO_CATEGORY(geterrcode());
@@ -83,7 +83,7 @@ blame_column(const RowConverter *row, MemoryContext memory)
 	ReThrowError(error);
 }
 
-__attribute__((noreturn)) static void
+static _Noreturn void
 report_misfit(const Converter *converter)
 {
 	const OrcType *field = converter->source.field;

@@ -51,7 +51,7 @@ struct ImportFile
 	uint32 next_index;
 };
 
-__attribute__((noreturn)) static void
+static _Noreturn void
 report_damage(const ImportFile *file, const char *problem)
 {
 	ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),

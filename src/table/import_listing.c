@@ -59,7 +59,7 @@ printable_text(const char *bytes)
 	return printable;
 }
 
-__attribute__((noreturn)) static void
+static _Noreturn void
 refuse(const char *path, const char *reason, const char *hint)
 {
 	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -67,7 +67,7 @@ refuse(const char *path, const char *reason, const char *hint)
 					hint ? errhint("%s", hint) : 0));
 }
 
-__attribute__((noreturn)) static void
+static _Noreturn void
 report_file_error(const char *action, const char *path)
 {
 	ereport(ERROR, (errcode_for_file_access(),

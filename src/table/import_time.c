@@ -24,7 +24,7 @@
 #define FIRST_VALID_SECOND (MIN_TIMESTAMP / USECS_PER_SEC + SECONDS_FROM_1970_TO_2000)
 #define END_OF_VALID_SECONDS (END_TIMESTAMP / USECS_PER_SEC + SECONDS_FROM_1970_TO_2000)
 
-__attribute__((noreturn)) static void
+static _Noreturn void
 report_out_of_range(const char *type)
 {
 	ereport(ERROR, (errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("%s out of range", type)));

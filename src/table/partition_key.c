@@ -273,7 +273,7 @@ level_is_for(const Level *level, Form_pg_attribute column)
 		   pg_strncasecmp(key, NameStr(column->attname), length) == 0;
 }
 
-__attribute__((noreturn)) static void
+static _Noreturn void
 report_malformed_name(const char *typed, TupleDesc desc, const KeyColumns *key)
 {
 	StringInfoData pattern;

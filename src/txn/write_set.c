@@ -183,8 +183,7 @@ add_dynamic_partitions(int64 txn_id, const LockTarget *table, const char **parti
 	}
 	require_lock_memory(txn->client.role, size);
 
-	/* The table's entry goes last, so that a failure leaves too much in the set and not too little.
-	 */
+	/* The table's entry goes last, so that a failure leaves the set too large, not too small. */
 	for (int i = 0; i < count; i++)
 	{
 		partition.partition = partitions[i];

@@ -1,7 +1,7 @@
 /*
  * orc_host.h
- *		A host for the ORC library outside PostgreSQL: malloc, longjmp and files in memory.  The
- *unit tests, the fuzzer and orc_tool share it.
+ *		A host for the ORC library outside PostgreSQL: malloc, longjmp and files in memory.
+ *		The unit tests, the fuzzer and orc_tool share it.
  */
 #ifndef ACID_HIVE_TEST_ORC_HOST_H
 #define ACID_HIVE_TEST_ORC_HOST_H
