@@ -1,6 +1,6 @@
 CREATE FUNCTION acid_hive.table_handler(internal) RETURNS table_am_handler
     LANGUAGE c AS 'MODULE_PATHNAME', 'acid_hive_table_handler';
-COMMENT ON FUNCTION acid_hive.table_handler IS 'handler of the acid_hive access method';
+COMMENT ON FUNCTION acid_hive.table_handler IS 'internal: the handler of the acid_hive access method';
 
 CREATE ACCESS METHOD acid_hive TYPE TABLE HANDLER acid_hive.table_handler;
 COMMENT ON ACCESS METHOD acid_hive IS 'transactional tables in Hive''s ORC base and delta files';
@@ -32,6 +32,7 @@ CREATE TABLE acid_hive.manifest (
 ) USING heap;
 CREATE INDEX manifest_txn_id_idx ON acid_hive.manifest (txn_id);
 COMMENT ON TABLE acid_hive.manifest IS 'internal: the files that make up each table';
+COMMENT ON INDEX acid_hive.manifest_txn_id_idx IS 'internal: the files of each Hive transaction';
 
 CREATE TABLE acid_hive.last_changes (
     storage_id      oid              NOT NULL,

@@ -26,6 +26,9 @@ CREATE TABLE acid_hive.compactions (
 CREATE INDEX compactions_partition_idx ON acid_hive.compactions (relid, part);
 CREATE INDEX compactions_state_idx ON acid_hive.compactions (state, in_line_since, id);
 COMMENT ON TABLE acid_hive.compactions IS 'internal: the queue and history of compactions';
+COMMENT ON SEQUENCE acid_hive.compactions_id_seq IS 'internal: the ids of compactions';
+COMMENT ON INDEX acid_hive.compactions_partition_idx IS 'internal: each partition''s history';
+COMMENT ON INDEX acid_hive.compactions_state_idx IS 'internal: the queue in order';
 
 CREATE FUNCTION acid_hive.enclosing_parts(part text) RETURNS text[]
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

@@ -9,6 +9,7 @@ CREATE TABLE acid_hive.plans (
 ) USING heap;
 CREATE UNIQUE INDEX plans_one_active_idx ON acid_hive.plans (status) WHERE status = 'ACTIVE';
 COMMENT ON TABLE acid_hive.plans IS 'internal: resource plans';
+COMMENT ON INDEX acid_hive.plans_one_active_idx IS 'internal: at most one plan is active';
 
 CREATE TABLE acid_hive.plan_pools (
     plan                text,

@@ -14,7 +14,8 @@ BEGIN
         EXECUTE pg_catalog.format(
             'CREATE TRIGGER reload AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON acid_hive.%1$I
                  FOR EACH STATEMENT EXECUTE FUNCTION acid_hive.reload_resource_plan();
-             ALTER TABLE acid_hive.%1$I ENABLE ALWAYS TRIGGER reload',
+             ALTER TABLE acid_hive.%1$I ENABLE ALWAYS TRIGGER reload;
+             COMMENT ON TRIGGER reload ON acid_hive.%1$I IS ''internal: publishes a changed plan''',
             plan_table);
     END LOOP;
 END

@@ -53,6 +53,7 @@ COMMENT ON FUNCTION acid_hive.cancel_deleted_lock IS 'internal: DELETE on hive_l
 
 CREATE TRIGGER cancel INSTEAD OF DELETE ON acid_hive.hive_locks
     FOR EACH ROW EXECUTE FUNCTION acid_hive.cancel_deleted_lock();
+COMMENT ON TRIGGER cancel ON acid_hive.hive_locks IS 'internal: turns DELETE into cancel_lock';
 
 CREATE FUNCTION acid_hive.hive_abort_transactions(ids bigint[]) RETURNS SETOF text
     LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$

@@ -50,7 +50,7 @@ CREATE FUNCTION acid_hive.guarded_functions() RETURNS SETOF regprocedure
         'set_compaction_priority', 'schedule_compaction', 'unschedule_compaction')
     ORDER BY proname
 $$;
-COMMENT ON FUNCTION acid_hive.guarded_functions IS 'the functions that grant_access opens';
+COMMENT ON FUNCTION acid_hive.guarded_functions IS 'internal: the functions that grant_access opens';
 
 -- These have a grant of their own: whoever can activate a plan can kill everybody's queries, which
 -- a job that only needs locks must not.
@@ -67,7 +67,7 @@ CREATE FUNCTION acid_hive.plan_functions() RETURNS SETOF regprocedure
         'create_mapping', 'alter_mapping', 'drop_mapping')
     ORDER BY proname
 $$;
-COMMENT ON FUNCTION acid_hive.plan_functions IS 'the functions that grant_plan_access opens';
+COMMENT ON FUNCTION acid_hive.plan_functions IS 'internal: the functions that grant_plan_access opens';
 
 CREATE FUNCTION acid_hive.set_access(role regrole, functions regprocedure[], allowed boolean) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

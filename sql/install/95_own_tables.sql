@@ -20,8 +20,10 @@ BEGIN
             'CREATE TRIGGER ignore_publisher BEFORE INSERT OR UPDATE OR DELETE ON %1$s
                  FOR EACH ROW EXECUTE FUNCTION acid_hive.ignore_publisher();
              ALTER TABLE %1$s ENABLE REPLICA TRIGGER ignore_publisher;
+             COMMENT ON TRIGGER ignore_publisher ON %1$s IS ''internal: keeps out replicated rows'';
              CREATE TRIGGER require_owner BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %1$s
-                 FOR EACH STATEMENT EXECUTE FUNCTION acid_hive.require_owner()',
+                 FOR EACH STATEMENT EXECUTE FUNCTION acid_hive.require_owner();
+             COMMENT ON TRIGGER require_owner ON %1$s IS ''internal: keeps out other roles''',
             own_table);
     END LOOP;
 END
