@@ -61,6 +61,12 @@ def server(installation):
         if "pg_cron" in libraries:
             cluster.connect().execute("CREATE EXTENSION pg_cron")
         yield cluster
+        assert cluster.crashes() == []
+
+
+@pytest.fixture(scope="module")
+def conn(server):
+    return server.create_database("catalog").connect()
 
 
 def reference(section):
@@ -157,7 +163,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", filter(examples, PAGES))
-def test_examples(installation, db, tmp_path, page):
+def test_examples(installation, server, tmp_path, page):
     """A page's examples are one psql session.  A comment "-- => ..." states a query's result."""
     has_cron = installation.has_extension("pg_cron")
     blocks = [block for block in examples(page) if has_cron or "schedule_" not in block]
@@ -169,6 +175,7 @@ def test_examples(installation, db, tmp_path, page):
         return f" \\g '{tmp_path}/{len(stated) - 1}'"
 
     script = STATED_RESULT.sub(keep_result, script)
+    db = server.create_database(Path(page).stem)
     db.run("psql", "-XAt", "-F", " ", "-v", "ON_ERROR_STOP=1", "-f", "-", input=script)
     results = [(tmp_path / str(number)).read_text() for number in range(len(stated))]
     assert [", ".join(result.splitlines()) for result in results] == stated
