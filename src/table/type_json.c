@@ -1,6 +1,6 @@
 /*
  * type_json.c
- *		The type of one of our files as jsonb.  docs/tables.md gives the form.
+ *		The type of one of our files as jsonb.  docs/reference.md gives the form.
  */
 #include "postgres.h"
 
