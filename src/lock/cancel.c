@@ -239,13 +239,8 @@ cancel_lock(int64 lock_id, const char *reason)
 bool
 cancel_txn(int64 txn_id, const char *reason)
 {
-	Owner *txn;
-	Oid role;
+	Oid role = role_of_txn(txn_id);
 
-	space_enter(ACCESS_MEMORY);
-	txn = txn_find(txn_id);
-	role = txn != NULL ? txn->client.role : InvalidOid;
-	space_leave();
 	return OidIsValid(role) && cancel_as_permitted(0, txn_id, role, reason);
 }
 

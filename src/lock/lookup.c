@@ -28,6 +28,19 @@ reenter_as_member_of(Oid role, const char *kind, int64 id, SpaceAccess access)
 	space_enter(access);
 }
 
+Oid
+role_of_txn(int64 txn_id)
+{
+	Owner *txn;
+	Oid role;
+
+	space_enter(ACCESS_MEMORY);
+	txn = txn_find(txn_id);
+	role = txn != NULL ? txn->client.role : InvalidOid;
+	space_leave();
+	return role;
+}
+
 Request *
 enter_lock(int64 lock_id, SpaceAccess access)
 {

@@ -28,4 +28,7 @@ extern _Noreturn void raise_lock_is_gone(int64 lock_id);
 /* The same for a transaction that is not in memory, without the manager's lock. */
 extern _Noreturn void raise_txn_outcome(int64 txn_id);
 
+/* Takes and releases the manager's lock.  InvalidOid if the transaction is not in memory. */
+extern Oid role_of_txn(int64 txn_id);
+
 #endif

@@ -75,20 +75,6 @@ txn_open(int64 ttl, int64 max_hold, const char *agent_info)
 	return txn_id;
 }
 
-/* InvalidOid if it is not in memory. */
-static Oid
-role_of_txn(int64 txn_id)
-{
-	Owner *txn;
-	Oid role;
-
-	space_enter(ACCESS_MEMORY);
-	txn = txn_find(txn_id);
-	role = txn != NULL ? txn->client.role : InvalidOid;
-	space_leave();
-	return role;
-}
-
 void
 txn_abort(int64 txn_id)
 {

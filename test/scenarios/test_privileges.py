@@ -145,6 +145,7 @@ def test_workers_run_no_code_of_a_users(db, conn):
         CREATE FUNCTION same(oid, oid) RETURNS boolean LANGUAGE sql RETURN in_session();
         CREATE OPERATOR = (FUNCTION = same, LEFTARG = oid, RIGHTARG = oid);
         ALTER DATABASE {db.name} SET search_path = public, pg_catalog;
+        ALTER DATABASE {db.name} SET role = {owner.info.user};
         CREATE DOMAIN checked AS text CHECK (in_session());
         CREATE TYPE nested AS (field checked)""")
     columns = "id int, v checked, w checked, n nested DEFAULT '(a)', a checked[] DEFAULT '{a}'"
