@@ -54,19 +54,23 @@ STATED_RESULT = re.compile(r";\s*-- => (.*)")
 
 
 @pytest.fixture(scope="module")
-def server(installation):
-    """A server of our own: examples make roles, and some need pg_cron."""
+def database(installation):
+    """On a server of our own, since examples make roles and some need pg_cron."""
     libraries = "acid_hive, pg_cron" if installation.has_extension("pg_cron") else "acid_hive"
     with Cluster(installation, {"shared_preload_libraries": libraries}) as cluster:
         if "pg_cron" in libraries:
             cluster.connect().execute("CREATE EXTENSION pg_cron")
-        yield cluster
+        yield cluster.create_database("manual", extension=False)
         assert cluster.crashes() == []
 
 
-@pytest.fixture(scope="module")
-def conn(server):
-    return server.create_database("catalog").connect()
+@pytest.fixture
+def db(database):
+    """Emptying one database is quicker than making one for each test."""
+    with database.connect() as connection:
+        connection.execute("DROP EXTENSION IF EXISTS acid_hive CASCADE; DROP SCHEMA public CASCADE")
+        connection.execute("CREATE SCHEMA public; CREATE EXTENSION acid_hive")
+    return database
 
 
 def reference(section):
@@ -163,7 +167,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", filter(examples, PAGES))
-def test_examples(installation, server, tmp_path, page):
+def test_examples(installation, db, tmp_path, page):
     """A page's examples are one psql session.  A comment "-- => ..." states a query's result."""
     has_cron = installation.has_extension("pg_cron")
     blocks = [block for block in examples(page) if has_cron or "schedule_" not in block]
@@ -175,7 +179,6 @@ def test_examples(installation, server, tmp_path, page):
         return f" \\g '{tmp_path}/{len(stated) - 1}'"
 
     script = STATED_RESULT.sub(keep_result, script)
-    db = server.create_database(Path(page).stem)
     db.run("psql", "-XAt", "-F", " ", "-v", "ON_ERROR_STOP=1", "-f", "-", input=script)
     results = [(tmp_path / str(number)).read_text() for number in range(len(stated))]
     assert [", ".join(result.splitlines()) for result in results] == stated
