@@ -9,6 +9,7 @@
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
 #include "commands/defrem.h"
+#include "replication/logicalworker.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -49,6 +50,16 @@ copy_slot(TupleTableSlot *target, TupleTableSlot *source)
 {
 	TTSOpsVirtual.copyslot(target, source);
 	target->tts_tid = source->tts_tid;
+}
+
+/* From PostgreSQL 18, a subscriber asks who wrote a row, to report conflicts.  We do not know. */
+static Datum
+system_column(TupleTableSlot *slot, int attnum, bool *is_null)
+{
+	if (attnum != MinTransactionIdAttributeNumber || !IsLogicalWorker())
+		return TTSOpsVirtual.getsysattr(slot, attnum, is_null);
+	*is_null = false;
+	return TransactionIdGetDatum(FrozenTransactionId);
 }
 
 static const TupleTableSlotOps *
@@ -121,6 +132,7 @@ set_callbacks(void)
 {
 	slot_ops = TTSOpsVirtual;
 	slot_ops.copy_heap_tuple = copy_heap_tuple;
+	slot_ops.getsysattr = system_column;
 	slot_ops.copyslot = copy_slot;
 
 	routine.type = T_TableAmRoutine;
