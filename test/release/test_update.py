@@ -13,7 +13,9 @@ from cluster import Cluster
 from installation import BUILD, ROOT, Installation, build_extension, run_checked
 
 # What differs between any two databases
-INCIDENTAL = re.compile(r"binary_upgrade_set_next|relfrozenxid|_create_empty_ext|^\\(un)?restrict")
+INCIDENTAL = re.compile(
+    r"binary_upgrade_set_next|_create_empty_ext|relfrozenxid|^WHERE oid = '\d+'|^\\(un)?restrict"
+)
 EXTENSION = """
     SELECT extversion, extconfig::regclass[]::text, extcondition
     FROM pg_extension WHERE extname = 'acid_hive'

@@ -67,9 +67,10 @@ def pg_upgrade(old, new, *options):
         run_program(new, "pg_checksums", "--disable", "--no-sync", new.data_dir)
     where = ["-b", old.installation.bindir, "-d", old.data_dir, "-D", new.data_dir]
     done = run_program(new, "pg_upgrade", "--no-sync", "--retain", *where, *options)
-    assert done.returncode == 0, done.stdout + done.stderr
     (log,) = new.data_dir.glob("pg_upgrade_output.d/*/log/pg_upgrade_server.log")
-    assert not re.findall(r".*(?:WARNING|ERROR|acid_hive launcher).*", log.read_text())
+    text = log.read_text()
+    assert done.returncode == 0, done.stdout[-500:] + done.stderr + text[-4000:]
+    assert not re.findall(r".*(?:WARNING|ERROR|acid_hive launcher).*", text)
 
 
 def bring_files(old, new, *options):
