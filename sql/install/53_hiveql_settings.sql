@@ -24,7 +24,7 @@ CREATE VIEW acid_hive.hive_settings AS
             SELECT prefix || '.compactor.' || suffix, 'acid_hive.' || setting
             FROM compactor, unnest('{hive,metastore}'::text[]) prefix)
     SELECT keys.key, keys.setting, current_setting(keys.setting) AS value,
-           s.context <> 'user' AS server_wide
+           s.context NOT IN ('user', 'superuser') AS server_wide
     FROM keys JOIN pg_settings s ON s.name = keys.setting;
 COMMENT ON VIEW acid_hive.hive_settings IS 'Hive''s keys and the settings that they stand for';
 
@@ -67,7 +67,8 @@ BEGIN ATOMIC
     SELECT acid_hive.hive_set(key, NULL)
     FROM (SELECT unnest(keys)
           UNION ALL
-          SELECT key FROM acid_hive.hive_settings WHERE keys = '{}' AND NOT server_wide) wanted (key);
+          SELECT key FROM acid_hive.hive_settings h JOIN pg_settings s ON s.name = h.setting
+          WHERE keys = '{}' AND source = 'session') wanted (key);
 END;
 COMMENT ON FUNCTION acid_hive.hive_reset IS 'internal: RESET';
 

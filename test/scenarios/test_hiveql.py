@@ -340,7 +340,8 @@ def test_settings(conn):
     ]
     hive(conn, "RESET hive.txn.timeout")
     assert conn.value("SHOW acid_hive.txn_timeout") == "5min"
-    hive(conn, "RESET")
+    hive(conn, "SET hive.txn.timeout=45s; RESET")
+    assert conn.value("SHOW acid_hive.txn_timeout") == "5min"
     assert conn.value("SHOW acid_hive.dynamic_partition_mode") == "nonstrict"
     output = run(conn, "SET hive.execution.engine=tez; SET metastore.compactor.worker.threads=8")
     assert "hive.execution.engine has no meaning" in output
