@@ -199,8 +199,9 @@ def torture(nemesis: Torturer, auditor: Auditor, crashes: int) -> Counter[str]:
                 print(f"{nemesis.crashes} crashes", end="\r", file=sys.stderr)
 
         # No restart follows these, whose sweep would hide what they leave.
-        for fault in nemesis.possible(MISHAPS):
-            nemesis.strike({fault: 1})
+        if nemesis.crashes == crashes:
+            for fault in nemesis.possible(MISHAPS):
+                nemesis.strike({fault: 1})
     finally:
         nemesis.kill_clients()
     return violations
