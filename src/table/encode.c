@@ -361,8 +361,10 @@ encode_array(const ValueEncoder *encoder, const OrcEnv *env, OrcVector *vector, 
 {
 	ArrayType *array = DatumGetArrayTypeP(value);
 	const StoredType *type = &encoder->element->type;
-	ArrayMetaState storage = {
-		.typlen = type->length, .typbyval = type->by_value, .typalign = type->alignment};
+	ArrayMetaState storage = {.element_type = ARR_ELEMTYPE(array),
+							  .typlen = type->length,
+							  .typbyval = type->by_value,
+							  .typalign = type->alignment};
 	ArrayIterator iterator = array_create_iterator(array, 0, &storage);
 	OrcVector *elements = vector->children[0];
 	uint32 first = elements->count;

@@ -132,6 +132,13 @@ generated_name(const char *partition)
 	return name;
 }
 
+/* pg_basebackup and pg_rewind pass over whatever has a name that begins so. */
+static bool
+would_escape_backups(const char *partition)
+{
+	return strstr(partition, "pgsql_tmp") != NULL || strstr(partition, "pg_internal.init") != NULL;
+}
+
 /* The directory, below the table's, for a partition's files of this write id. */
 char *
 partition_path(const Storage *storage, const char *partition, int64 write_id)
@@ -144,6 +151,8 @@ partition_path(const Storage *storage, const char *partition, int64 write_id)
 		check_fits_file_system(storage, partition);
 		return pstrdup(partition);
 	}
+	if (would_escape_backups(partition))
+		return generated_name(partition);
 	format_directory_name(&longest, directory);
 	if (partition[0] == '\0' || snprintf(NULL, 0, "%s/%s/%s/%s", storage->location, partition,
 										 directory, ACID_VERSION_FILE) <= MAX_PRIVATE_PATH)

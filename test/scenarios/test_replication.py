@@ -167,6 +167,17 @@ def test_backup_and_point_in_time_recovery(primary):
     maintenance.wait_until_tidy(restored, "plain")
 
 
+def test_backup_has_partitions_named_like_what_it_skips(make_cluster):
+    cluster = make_cluster()
+    for number, column in enumerate(["pgsql_tmp", '"pg_internal.init"']):
+        cluster.connect().execute(
+            f"CREATE TABLE t{number} USING acid_hive WITH (partitioned_by = '{column}')"
+            f" AS SELECT 1 AS id, 2 AS {column}"
+        )
+    restored = cluster.base_backup().start().connect()
+    assert restored.rows("TABLE t0 UNION ALL TABLE t1") == [(1, 2), (1, 2)]
+
+
 def test_cleaner_waits_for_a_base_backup(primary):
     conn = primary.connect()
     maintenance.filled(conn)
