@@ -180,7 +180,7 @@ remove_directory(Oid storage_id, const char *location, const char *directory,
 						  XidFromFullTransactionId(retired_by)))
 		return false;
 	FAULT_POINT("clean_after_remove");
-	remove_empty_parents(location, directory);
+	remove_empty_parents(psprintf("%s/%s", location, directory), strlen(location));
 	return true;
 }
 

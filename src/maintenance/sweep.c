@@ -53,20 +53,6 @@ is_own_location(const char *location, Oid storage_id)
 	return strcmp(location, private_location) == 0;
 }
 
-void
-remove_empty_parents(const char *location, const char *directory)
-{
-	char *path = psprintf("%s/%s", location, directory);
-	char *slash;
-
-	while ((slash = strrchr(path + strlen(location) + 1, '/')) != NULL)
-	{
-		*slash = '\0';
-		if (!remove_if_empty(path))
-			break;
-	}
-}
-
 /* A directory that is missing is empty, and so, with a log line, is one that cannot be read. */
 static List *
 list_names(const char *path)

@@ -17,7 +17,4 @@ extern void sweep_dropped_databases(void);
 /* Is it where this database would keep that storage, in some warehouse? */
 extern bool is_own_location(const char *location, Oid storage_id);
 
-/* The partition directories above location/directory, as far as they are empty. */
-extern void remove_empty_parents(const char *location, const char *directory);
-
 #endif

@@ -96,15 +96,6 @@ prepare_value(const OrcEnv *env, ValueEncoder *encoder, Oid typid, int32 typmod,
 	return stored;
 }
 
-static bool
-key_includes(const KeyColumns *key, int attnum)
-{
-	for (int i = 0; key != NULL && i < key->count; i++)
-		if (key->attnums[i] == attnum)
-			return true;
-	return false;
-}
-
 /* Keeps "desc". */
 static OrcType *
 prepare_fields(const OrcEnv *env, FieldEncoders *encoders, TupleDesc desc,
@@ -122,7 +113,7 @@ prepare_fields(const OrcEnv *env, FieldEncoders *encoders, TupleDesc desc,
 		OrcType *field;
 
 		CHECK_FOR_INTERRUPTS();
-		if (attribute->attisdropped || key_includes(omitted, i + 1))
+		if (attribute->attisdropped || (omitted != NULL && key_has_column(omitted, i + 1)))
 			continue;
 		encoder = &encoders->fields[encoders->count++];
 		encoder->attribute = i;

@@ -161,6 +161,14 @@ remove_if_empty(const char *path)
 	return base_backup_copying(path) == 0 && rmdir(path) == 0;
 }
 
+void
+remove_empty_parents(char *path, size_t root_length)
+{
+	do
+		get_parent_directory(path);
+	while (strlen(path) > root_length && remove_if_empty(path));
+}
+
 bool
 path_is_missing(const char *path)
 {

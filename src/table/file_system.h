@@ -33,6 +33,9 @@ extern bool remove_tree(const char *path);
 /* Only this is sure to spare a directory that a writer has just used. */
 extern bool remove_if_empty(const char *path);
 
+/* Those above the path and below its first "root_length" bytes.  Uses up the path. */
+extern void remove_empty_parents(char *path, size_t root_length);
+
 extern bool stays_below(const char *relative_path);
 
 extern bool path_is_missing(const char *path);

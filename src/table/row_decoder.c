@@ -10,15 +10,6 @@
 #include "table/keys.h"
 #include "table/row_decoder.h"
 
-static bool
-is_key_column(const KeyColumns *key, int attnum)
-{
-	for (int i = 0; i < key->count; i++)
-		if (key->attnums[i] == attnum)
-			return true;
-	return false;
-}
-
 RowDecoder *
 row_decoder_create(EventReader *reader, const RowShape *shape, int capacity)
 {
@@ -40,7 +31,7 @@ row_decoder_create(EventReader *reader, const RowShape *shape, int capacity)
 
 		decoder->constant_nulls[i] = true;
 		if (attribute->attisdropped || (shape->wanted != NULL && !shape->wanted[i]) ||
-			is_key_column(&shape->partitioned_by, i + 1))
+			key_has_column(&shape->partitioned_by, i + 1))
 			continue;
 
 		field = find_stored_field(reader->row_type, i + 1);

@@ -303,9 +303,7 @@ static void
 remove_made_path(MadePath *made)
 {
 	(void) remove_tree(made->path);
-	do
-		get_parent_directory(made->path);
-	while (strlen(made->path) > made->location_length && remove_if_empty(made->path));
+	remove_empty_parents(made->path, made->location_length);
 }
 
 static void
