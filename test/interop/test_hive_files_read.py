@@ -1,4 +1,8 @@
-"""Hive's own ACID readers, row by row and vectorized, give the rows that SQL gives."""
+"""Hive's own ACID readers, row by row and vectorized, give the rows that SQL gives.
+
+Hive lists replaced directories too, and fails if one vanishes meanwhile.  So before it reads, the
+cleaner has either finished or been held back.
+"""
 
 import re
 from collections import Counter
@@ -296,6 +300,7 @@ def test_changed_columns(hive, conn, change, columns, in_hive_3, in_hive_4):
     old_row = in_hive_3 if hive.release == 3 else in_hive_4
     assert_hive_agrees(hive, conn, columns, expected=[old_row])
     conn.execute("VACUUM FULL t")
+    wait_until_tidy(conn)
     assert_hive_agrees(hive, conn, columns)
 
 
@@ -324,7 +329,9 @@ def test_later_base_at_the_lowest_open_id(hive, cluster, conn):
     second.close()
 
 
-def test_manual(hive, conn):
+def test_manual(hive, cluster, conn):
+    holder = hold_back_the_cleaner(cluster)
     conn.execute(MANUAL[0])
     assert len(sql_rows(conn, "orders")) == 900
     assert_hive_agrees(hive, conn, "id: bigint, total: decimal(12,2)", "orders", buckets=4)
+    holder.close()
