@@ -8,7 +8,7 @@ EXTENSION = acid_hive
 MODULE_big = acid_hive
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)/acid_hive.control)
 
-SOURCES := $(filter-out %.pb-c.c %.gen.c,$(call tree,src/*.c src/*/*.c))
+SOURCES := $(filter-out %.pb-c.c %.gen.c,$(call tree,src/*.c src/*/*.c src/*/*/*.c))
 PROTO_C := $(patsubst %.proto,%.pb-c.c,$(call tree,src/orc/*.proto))
 GRAMMAR_C := src/hiveql/grammar.gen.c src/hiveql/scanner.gen.c
 OBJS = $(SOURCES:.c=.o) $(PROTO_C:.c=.o) $(GRAMMAR_C:.c=.o)

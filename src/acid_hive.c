@@ -14,10 +14,10 @@
 #include "lock/settings.h"
 #include "maintenance/launcher.h"
 #include "table/access_method.h"
-#include "table/ddl.h"
-#include "table/import.h"
-#include "table/partition_commands.h"
-#include "table/statement_locks.h"
+#include "table/ddl/ddl.h"
+#include "table/ddl/partition_commands.h"
+#include "table/import/import.h"
+#include "table/locking/statement_locks.h"
 #include "wlm/statement.h"
 
 PG_MODULE_MAGIC;

@@ -19,9 +19,9 @@
 #include "common/compat.h"
 #include "lock/privilege.h"
 #include "lock/statement.h"
-#include "table/ddl.h"
-#include "table/plan_locks.h"
-#include "table/user_query.h"
+#include "table/ddl/ddl.h"
+#include "table/ddl/user_query.h"
+#include "table/locking/plan_locks.h"
 
 PG_FUNCTION_INFO_V1(acid_hive_explain_locks);
 

@@ -17,11 +17,11 @@
 #include "utils/snapmgr.h"
 
 #include "table/access_method.h"
-#include "table/event_reader.h"
-#include "table/segment.h"
-#include "table/type_json.h"
-#include "table/verify.h"
-#include "table/view.h"
+#include "table/read/event_reader.h"
+#include "table/read/view.h"
+#include "table/store/verify.h"
+#include "table/values/type_json.h"
+#include "table/write/segment.h"
 
 #define FILES_COLUMNS 9
 

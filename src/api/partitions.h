@@ -5,7 +5,7 @@
 #ifndef ACID_HIVE_API_PARTITIONS_H
 #define ACID_HIVE_API_PARTITIONS_H
 
-#include "table/partition_commands.h"
+#include "table/ddl/partition_commands.h"
 
 extern PartitionCommand partition_command(PartitionAction action, const NullableDatum *arguments);
 

@@ -10,8 +10,8 @@
 #include "common/wakeup.h"
 #include "maintenance/query.h"
 #include "maintenance/sweep.h"
-#include "table/ownership.h"
-#include "table/storage.h"
+#include "table/store/ownership.h"
+#include "table/store/storage.h"
 
 PG_FUNCTION_INFO_V1(acid_hive_owns_location);
 PG_FUNCTION_INFO_V1(acid_hive_adopt_warehouse);

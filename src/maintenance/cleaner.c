@@ -27,9 +27,9 @@
 #include "maintenance/subject.h"
 #include "maintenance/sweep.h"
 #include "maintenance/worker.h"
-#include "table/base_backup.h"
-#include "table/file_system.h"
-#include "table/warehouse.h"
+#include "table/store/base_backup.h"
+#include "table/store/file_system.h"
+#include "table/store/warehouse.h"
 #include "txn/batch.h"
 
 #define DIRECTORIES_PER_TRANSACTION 1000

@@ -23,9 +23,9 @@
 #include "maintenance/query.h"
 #include "maintenance/transcribe.h"
 #include "maintenance/worker.h"
-#include "table/deletes.h"
-#include "table/event_writer.h"
-#include "table/file_scan.h"
+#include "table/read/deletes.h"
+#include "table/read/file_scan.h"
+#include "table/write/event_writer.h"
 
 #define ROWS_PER_REPORT 16384
 

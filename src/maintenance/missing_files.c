@@ -14,8 +14,8 @@
 #include "utils/snapmgr.h"
 
 #include "maintenance/missing_files.h"
-#include "table/file_system.h"
-#include "table/warehouse.h"
+#include "table/store/file_system.h"
+#include "table/store/warehouse.h"
 
 static const char *
 first_missing_path(const Storage *storage)

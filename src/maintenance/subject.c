@@ -13,7 +13,7 @@
 #include "maintenance/subject.h"
 #include "table/access_method.h"
 
-/* These continue the kinds of "userlock" in table/storage.c. */
+/* These continue the kinds of "userlock" in table/store/storage.c. */
 #define TAG_SWEEP 0x2000
 #define TAG_QUEUE 0x1000
 

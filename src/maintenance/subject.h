@@ -6,7 +6,7 @@
 #define ACID_HIVE_MAINTENANCE_SUBJECT_H
 
 #include "table/options.h"
-#include "table/storage.h"
+#include "table/store/storage.h"
 
 typedef struct Subject
 {

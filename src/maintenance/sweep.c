@@ -30,8 +30,8 @@
 #include "maintenance/subject.h"
 #include "maintenance/sweep.h"
 #include "maintenance/worker.h"
-#include "table/file_system.h"
-#include "table/warehouse.h"
+#include "table/store/file_system.h"
+#include "table/store/warehouse.h"
 
 /* What one table's directory held.  Paths are relative to it. */
 typedef struct Listing

@@ -16,19 +16,19 @@
 
 #include "common/compat.h"
 #include "table/access_method.h"
-#include "table/announce.h"
-#include "table/commit.h"
-#include "table/count_scan.h"
-#include "table/custom_scan.h"
-#include "table/fetch.h"
-#include "table/file_wal.h"
+#include "table/ddl/template.h"
 #include "table/modify.h"
-#include "table/planner.h"
+#include "table/plan/count_scan.h"
+#include "table/plan/custom_scan.h"
+#include "table/plan/planner.h"
+#include "table/read/fetch.h"
 #include "table/relation_callbacks.h"
 #include "table/scan_callbacks.h"
 #include "table/settings.h"
-#include "table/template.h"
-#include "table/warehouse.h"
+#include "table/store/file_wal.h"
+#include "table/store/warehouse.h"
+#include "table/write/announce.h"
+#include "table/write/commit.h"
 
 static TableAmRoutine routine;
 

@@ -12,8 +12,8 @@
 #include "common/compat.h"
 #include "layout/bucket_hash.h"
 #include "table/keys.h"
-#include "table/stored_text.h"
-#include "table/stored_time.h"
+#include "table/values/stored_text.h"
+#include "table/values/stored_time.h"
 
 /* The types whose hash Hive and Trino agree on, and uuid, which to them is a string. */
 bool

@@ -16,14 +16,14 @@
 
 #include "common/compat.h"
 #include "lock/statement.h"
-#include "table/cursors.h"
-#include "table/erasure.h"
-#include "table/fetch.h"
 #include "table/keys.h"
+#include "table/locking/table_lock.h"
 #include "table/modify.h"
-#include "table/row_identity.h"
-#include "table/segment.h"
-#include "table/table_lock.h"
+#include "table/read/cursors.h"
+#include "table/read/fetch.h"
+#include "table/read/row_identity.h"
+#include "table/write/erasure.h"
+#include "table/write/segment.h"
 
 /* For one row's partition name and detoasted values */
 static MemoryContext row_memory = NULL;

@@ -19,7 +19,7 @@
 #include "common/compat.h"
 #include "layout/partition_name.h"
 #include "table/keys.h"
-#include "table/stored_text.h"
+#include "table/values/stored_text.h"
 
 /* One "key=value" of a name, still escaped. */
 typedef struct Level

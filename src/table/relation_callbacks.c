@@ -24,11 +24,11 @@
 #include "common/catalog.h"
 #include "common/compat.h"
 #include "table/access_method.h"
-#include "table/erasure.h"
+#include "table/ddl/partitions.h"
+#include "table/locking/table_lock.h"
 #include "table/modify.h"
-#include "table/partitions.h"
 #include "table/relation_callbacks.h"
-#include "table/table_lock.h"
+#include "table/write/erasure.h"
 
 /* What a pending row is taken to need on disk */
 #define PENDING_ROW_BYTES 32

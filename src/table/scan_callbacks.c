@@ -13,12 +13,12 @@
 
 #include "common/compat.h"
 #include "lock/statement.h"
-#include "table/fetch.h"
-#include "table/row_identity.h"
-#include "table/row_scan.h"
+#include "table/locking/table_lock.h"
+#include "table/read/fetch.h"
+#include "table/read/row_identity.h"
+#include "table/read/row_scan.h"
+#include "table/read/view.h"
 #include "table/scan_callbacks.h"
-#include "table/table_lock.h"
-#include "table/view.h"
 
 /* What TABLESAMPLE takes for a block */
 #define SAMPLE_BLOCK_ROWS 100

@@ -5,7 +5,7 @@
 #ifndef ACID_HIVE_TABLE_TABLE_STATE_H
 #define ACID_HIVE_TABLE_TABLE_STATE_H
 
-#include "table/storage.h"
+#include "table/store/storage.h"
 
 typedef struct TableState
 {

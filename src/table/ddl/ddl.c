@@ -1,0 +1,294 @@
+/*
+ * ddl.c
+ *		The hooks through which utility statements reach our tables.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/toasting.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
+#include "tcop/utility.h"
+#include "utils/rel.h"
+
+#include "common/catalog.h"
+#include "table/access_method.h"
+#include "table/ddl/ddl.h"
+#include "table/locking/statement_locks.h"
+#include "table/locking/table_lock.h"
+#include "table/options.h"
+#include "table/write/pending.h"
+
+static ProcessUtility_hook_type next_process_utility = NULL;
+static object_access_hook_type next_object_access = NULL;
+
+/* The innermost statement that is running. */
+static DdlStatement *current = NULL;
+
+/* The statement's parse tree, which may belong to a cached plan, as a copy that can be changed. */
+Node *
+edit_statement(DdlStatement *ddl)
+{
+	ddl->planned = copyObject(ddl->planned);
+	return ddl->planned->utilityStmt;
+}
+
+/* Runs a part of the statement, unseen by our own ProcessUtility hook. */
+void
+run_subcommand(const DdlStatement *ddl, Node *subcommand)
+{
+	PlannedStmt *wrapper = makeNode(PlannedStmt);
+
+	wrapper->commandType = CMD_UTILITY;
+	wrapper->utilityStmt = subcommand;
+	wrapper->stmt_location = ddl->planned->stmt_location;
+	wrapper->stmt_len = ddl->planned->stmt_len;
+	next_process_utility(wrapper, ddl->text, false, PROCESS_UTILITY_SUBCOMMAND, NULL, NULL,
+						 None_Receiver, NULL);
+	CommandCounterIncrement();
+}
+
+List *
+our_tables_in_schema(Oid schema)
+{
+	Oid access_method = get_table_am_oid(ACCESS_METHOD_NAME, true);
+	Relation classes = table_open(RelationRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(classes, InvalidOid, false, NULL, 0, NULL);
+	List *relids = NIL;
+	HeapTuple tuple;
+
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_class form = (Form_pg_class) GETSTRUCT(tuple);
+
+		if (RELKIND_HAS_TABLE_AM(form->relkind) && form->relam == access_method &&
+			(!OidIsValid(schema) || form->relnamespace == schema))
+			relids = lappend_oid(relids, form->oid);
+	}
+	systable_endscan(scan);
+	table_close(classes, AccessShareLock);
+	list_sort(relids, list_oid_cmp);
+	return relids;
+}
+
+static void
+before_statement(DdlStatement *ddl, ProcessUtilityContext context)
+{
+	Node *stmt = ddl->planned->utilityStmt;
+
+	if (IsA(stmt, CopyStmt) && !IsBinaryUpgrade)
+		lock_for_copy((CopyStmt *) stmt);
+
+	/* PostgreSQL is about to refuse whatever would change a table. */
+	if (XactReadOnly)
+		return;
+
+	if (!IsBinaryUpgrade)
+	{
+		refuse_in_statement(stmt);
+		if (context != PROCESS_UTILITY_SUBCOMMAND)
+			ddl->altered = lock_for_ddl(stmt);
+	}
+	if (IsA(stmt, CreatePublicationStmt))
+		ddl->publication = ((CreatePublicationStmt *) stmt)->pubname;
+	else if (IsA(stmt, AlterPublicationStmt))
+		ddl->publication = ((AlterPublicationStmt *) stmt)->pubname;
+	else if (OidIsValid(ddl->altered))
+		take_alter_options(ddl);
+	else
+		take_create_options(ddl);
+}
+
+/* A procedure that has ended its transaction may have freed its own parse tree by now. */
+static void
+after_statement(const DdlStatement *ddl)
+{
+	if (ddl->column_changes != NIL)
+		follow_column_changes(ddl);
+	if (OidIsValid(ddl->altered))
+		apply_alter_options(ddl);
+	if (ddl->publication != NULL)
+		refuse_in_publication(ddl->publication);
+}
+
+static void
+process_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
+				ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+				DestReceiver *dest, QueryCompletion *completion)
+{
+	DdlStatement ddl = {
+		.outer = current, .planned = planned, .text = text, .memory = CurrentMemoryContext};
+
+	/* pg_upgrade creates the tables again, and their options with them. */
+	if (IsA(planned->utilityStmt, TransactionStmt) ||
+		!(IsBinaryUpgrade || extension_is_installed()))
+	{
+		next_process_utility(planned, text, read_only_tree, context, params, environment, dest,
+							 completion);
+		return;
+	}
+
+	current = &ddl;
+	PG_TRY();
+	{
+		before_statement(&ddl, context);
+		next_process_utility(ddl.planned, text, read_only_tree, context, params, environment, dest,
+							 completion);
+		after_statement(&ddl);
+	}
+	PG_FINALLY();
+	{
+		current = ddl.outer;
+	}
+	PG_END_TRY();
+}
+
+/* The extension's locks go with it, and its own tables may have gone already. */
+static bool
+is_dropping_extension(void)
+{
+	DropStmt *stmt = (DropStmt *) current->planned->utilityStmt;
+
+	return IsA(stmt, DropStmt) && stmt->removeType == OBJECT_EXTENSION &&
+		   list_member(stmt->objects, makeString("acid_hive"));
+}
+
+static void
+lock_exclusively(Oid relid)
+{
+	if (!IsBinaryUpgrade && !is_dropping_extension())
+		lock_table(relid, NULL, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
+}
+
+/*
+ * A rewrite gives the new relation a TOAST table only if the old one had one, which ours do not.
+ * A long value would then not fit.
+ */
+static void
+leave_our_access_method(Relation transient)
+{
+	refuse_under_txn_id("change a table's access method");
+	CommandCounterIncrement();
+	NewHeapCreateToastTable(RelationGetRelid(transient), (Datum) 0, AccessExclusiveLock,
+							InvalidOid);
+	current->altered = transient->rd_rel->relrewrite;
+}
+
+/* A rewrite has made the relation that will take the place of "original". */
+static void
+on_transient_relation(Relation transient, Relation original)
+{
+	Node *stmt = current->planned->utilityStmt;
+	Oid relid = RelationGetRelid(original);
+	TableOptions options;
+
+	/* The access method sees to VACUUM FULL, which changes neither columns nor options. */
+	if (!IsA(stmt, AlterTableStmt) && !IsA(stmt, RefreshMatViewStmt))
+		return;
+	if (!is_acid_hive_table(transient) && !is_acid_hive_table(original))
+		return;
+
+	if (is_acid_hive_table(transient))
+		refuse_in_new_table(transient, original);
+	lock_exclusively(relid);
+	refuse_dropped_key_columns(current);
+
+	if (!is_acid_hive_table(original))
+		set_options_of_converted_table(current, transient);
+	else if (!is_acid_hive_table(transient))
+		leave_our_access_method(transient);
+	else
+		(void) check_options(stored_options(relid), RelationGetDescr(transient), &options);
+}
+
+static void
+on_relation_created(Oid relid)
+{
+	/* Its catalog rows are not visible yet, but it is in the cache. */
+	Relation rel = RelationIdGetRelation(relid);
+
+	if (rel == NULL)
+		return;
+	if (rel->rd_rel->relkind == RELKIND_INDEX)
+		refuse_new_index(relid);
+	else if (OidIsValid(rel->rd_rel->relrewrite) && rel->rd_rel->relkind == RELKIND_RELATION)
+	{
+		Relation original = table_open(rel->rd_rel->relrewrite, NoLock);
+
+		on_transient_relation(rel, original);
+		table_close(original, NoLock);
+	}
+	else if (is_acid_hive_table(rel))
+	{
+		refuse_in_new_table(rel, NULL);
+		set_options_of_new_table(current, rel);
+		if (!IsBinaryUpgrade)
+			lock_for_new_table(rel);
+	}
+	RelationClose(rel);
+}
+
+static void
+on_column_changed(ObjectAccessType access, Oid relid, AttrNumber attnum)
+{
+	Relation rel = RelationIdGetRelation(relid);
+
+	if (rel == NULL)
+		return;
+	/* Under a weaker lock only such things as its statistics target can have changed. */
+	if (is_acid_hive_table(rel) && CheckRelationLockedByMe(rel, AccessExclusiveLock, false))
+	{
+		lock_exclusively(relid);
+		if (access != OAT_POST_CREATE)
+			note_column_change(current, rel, attnum, access == OAT_DROP);
+	}
+	RelationClose(rel);
+}
+
+static void
+on_table_dropped(Oid relid)
+{
+	Relation rel;
+
+	if (!is_acid_hive_relid(relid) || (rel = RelationIdGetRelation(relid)) == NULL)
+		return;
+	if (!OidIsValid(rel->rd_rel->relrewrite))
+		lock_exclusively(relid);
+	RelationClose(rel);
+}
+
+static pg_attribute_hot void
+object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
+{
+	if (current != NULL && class_id == RelationRelationId)
+	{
+		if (sub_id > 0)
+			on_column_changed(access, object_id, (AttrNumber) sub_id);
+		else if (access == OAT_POST_CREATE)
+			on_relation_created(object_id);
+		else if (access == OAT_DROP)
+			on_table_dropped(object_id);
+	}
+	else if (current != NULL && class_id == ConstraintRelationId && access == OAT_POST_CREATE)
+		refuse_new_constraint(object_id);
+
+	if (next_object_access != NULL)
+		next_object_access(access, class_id, object_id, sub_id, argument);
+}
+
+void
+ddl_init(void)
+{
+	next_process_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
+	ProcessUtility_hook = process_utility;
+	next_object_access = object_access_hook;
+	object_access_hook = object_access;
+}

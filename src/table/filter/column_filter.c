@@ -1,0 +1,186 @@
+/*
+ * column_filter.c
+ *		A scan's condition on one column, in the forms in which it can be tried before there is a
+ *		tuple.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "utils/memutils.h"
+
+#include "table/filter/column_filter.h"
+#include "table/filter/prune.h"
+#include "table/keys.h"
+
+/* With more values than this, hardly a bucket would be left out. */
+#define MAX_BUCKET_KEYS 4096
+
+typedef struct ValueList
+{
+	int count;
+	Datum *values;
+} ValueList;
+
+List *
+column_filters_create(List *clauses, ScanState *scan)
+{
+	EState *estate = scan->ps.state;
+	List *filters = NIL;
+	ExprContext *econtext;
+	ListCell *cell;
+
+	if (clauses == NIL)
+		return NIL;
+	econtext = CreateExprContext(estate);
+	econtext->ecxt_scantuple = ExecStoreAllNullTuple(ExecInitExtraTupleSlot(
+		estate, scan->ss_ScanTupleSlot->tts_tupleDescriptor, &TTSOpsVirtual));
+
+	foreach(cell, clauses)
+	{
+		ColumnFilter *filter = palloc0_object(ColumnFilter);
+
+		filter->clause = lfirst(cell);
+		filter->attnum = first_column(filter->clause);
+		filter->condition = ExecInitQual(list_make1(filter->clause), &scan->ps);
+		filter->econtext = econtext;
+		filter->memory =
+			AllocSetContextCreate(CurrentMemoryContext, "acid_hive filter", ALLOCSET_SMALL_SIZES);
+		filters = lappend(filters, filter);
+	}
+	return filters;
+}
+
+void
+column_filters_reset(List *filters)
+{
+	ListCell *cell;
+
+	foreach(cell, filters)
+	{
+		ColumnFilter *filter = lfirst(cell);
+
+		filter->stored_conditions = NIL;
+		MemoryContextReset(filter->memory);
+	}
+}
+
+bool
+column_filter_accepts(ColumnFilter *filter, Datum value, bool is_null)
+{
+	TupleTableSlot *slot = filter->econtext->ecxt_scantuple;
+
+	slot->tts_values[filter->attnum - 1] = value;
+	slot->tts_isnull[filter->attnum - 1] = is_null;
+	return ExecQualAndReset(filter->condition, filter->econtext);
+}
+
+const StoredCondition *
+column_filter_for(ColumnFilter *filter, KeyDomain domain)
+{
+	StoredCondition *stored;
+	Comparison *comparison;
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach(cell, filter->stored_conditions)
+	{
+		stored = lfirst(cell);
+		if (stored->domain.form == domain.form &&
+			stored->domain.decimal.precision == domain.decimal.precision &&
+			stored->domain.decimal.scale == domain.decimal.scale)
+			return stored;
+	}
+
+	caller = MemoryContextSwitchTo(filter->memory);
+	stored = palloc0_object(StoredCondition);
+	stored->domain = domain;
+	stored->keys = key_set_of(filter->clause, domain, filter->econtext);
+	comparison = stored->keys ? NULL : comparison_of(filter->clause, filter->econtext);
+	if (comparison != NULL)
+		stored->strings = string_bounds_of(comparison, domain.form);
+	filter->stored_conditions = lappend(filter->stored_conditions, stored);
+	MemoryContextSwitchTo(caller);
+	return stored;
+}
+
+static bool
+list_keys(const KeySet *keys, ValueList *list)
+{
+	OrcInt128 count = 0;
+
+	/* A float's key does not give back its bits, which are what is hashed. */
+	if (keys->domain.form == FORM_FLOAT4 || keys->domain.form == FORM_FLOAT8)
+		return false;
+	for (int i = 0; i < keys->count; i++)
+		count += keys->ranges[i].high - keys->ranges[i].low + 1;
+	if (count > MAX_BUCKET_KEYS)
+		return false;
+
+	*list = (ValueList){0, palloc_array(Datum, (Size) count)};
+	for (int i = 0; i < keys->count; i++)
+		for (OrcInt128 key = keys->ranges[i].low; key <= keys->ranges[i].high; key++)
+			list->values[list->count++] = key_to_datum(keys->domain, key);
+	return true;
+}
+
+/* All the values of a bucket column that pass, if they are few. */
+static bool
+list_values(ColumnFilter *filter, Form_pg_attribute column, ValueList *list)
+{
+	KeyDomain domain = {stored_type_for_writing(column->atttypid, column->atttypmod, 0).form};
+	const StoredCondition *stored = column_filter_for(filter, domain);
+	const Comparison *comparison;
+
+	if (stored->keys != NULL)
+		return !column_filter_accepts(filter, 0, true) && list_keys(stored->keys, list);
+	if (stored->strings == NULL)
+		return false;
+	comparison = comparison_of(filter->clause, filter->econtext);
+	*list = (ValueList){comparison->count, comparison->values};
+	return comparison->strategy == BTEqualStrategyNumber && comparison->column_type != BPCHAROID;
+}
+
+static bool
+list_values_of_column(List *filters, Form_pg_attribute column, ValueList *list)
+{
+	ListCell *cell;
+
+	foreach(cell, filters)
+		if (((ColumnFilter *) lfirst(cell))->attnum == column->attnum &&
+			list_values(lfirst(cell), column, list))
+			return true;
+	return false;
+}
+
+bool
+column_filters_find_buckets(List *filters, TupleDesc desc, const TableOptions *options,
+							Bitmapset **buckets)
+{
+	const KeyColumns *key = &options->clustered_by;
+	ValueList lists[MAX_KEY_COLUMNS];
+	int64 combinations = 1;
+	Datum *values;
+	bool *nulls;
+
+	if (options->buckets == 1)
+		return false;
+	for (int i = 0; i < key->count; i++)
+	{
+		if (!list_values_of_column(filters, TupleDescAttr(desc, key->attnums[i] - 1), &lists[i]))
+			return false;
+		combinations *= lists[i].count;
+		if (combinations > MAX_BUCKET_KEYS)
+			return false;
+	}
+
+	values = palloc_array(Datum, desc->natts);
+	nulls = palloc0_array(bool, desc->natts);
+	*buckets = NULL;
+	for (int combination = 0; combination < combinations; combination++)
+	{
+		for (int i = 0, rest = combination; i < key->count; rest /= lists[i++].count)
+			values[key->attnums[i] - 1] = lists[i].values[rest % lists[i].count];
+		*buckets = bms_add_member(*buckets, bucket_of_row(desc, options, values, nulls));
+	}
+	return true;
+}

@@ -1,0 +1,329 @@
+/*
+ * import.c
+ *		Streams the rows of a directory, and inserts them into a table.
+ *
+ * The rows go in by an ordinary INSERT that selects from acid_hive.import_rows, so privileges,
+ * locks, defaults, constraints, triggers and row security need no code here.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "table/host.h"
+#include "table/import/import.h"
+#include "table/import/import_convert.h"
+#include "table/import/import_file.h"
+
+typedef enum Calendar
+{
+	CALENDAR_AUTO,
+	CALENDAR_HYBRID,
+	CALENDAR_PROLEPTIC
+} Calendar;
+
+static int import_calendar = CALENDAR_AUTO;
+
+struct ImportScan
+{
+	TupleDesc desc;
+	WriteIdList valid;
+	SourceWalk *walk;
+
+	const SourcePartition *partition;
+	int next_file;
+	MemoryContext partition_memory;
+	Visibility *visibility;
+
+	MemoryContext file_memory;
+	const SourceFile *source;
+	ImportFile *file;
+	const ColumnSource *columns;
+	RowConverter *converter;
+	Dialect dialect;
+	int64 dialect_stripe; /* whose zone the dialect has, or -1 */
+	int64 position;		  /* of the row being converted, or -1 */
+};
+
+void
+import_init(void)
+{
+	static const struct config_enum_entry calendars[] = {
+		{"auto", CALENDAR_AUTO, false},
+		{"hybrid", CALENDAR_HYBRID, false},
+		{"proleptic", CALENDAR_PROLEPTIC, false},
+		{NULL, 0, false},
+	};
+
+	DefineCustomEnumVariable("acid_hive.import_calendar",
+							 "Sets the calendar of imported dates before 1582-10-15.",
+							 "With auto, each file's footer decides.", &import_calendar,
+							 CALENDAR_AUTO, calendars, PGC_USERSET, 0, NULL, NULL, NULL);
+}
+
+static void
+check_may_read_files(void)
+{
+	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			 errmsg("permission denied to import from a directory of the server"),
+			 errdetail("Only roles with privileges of the \"pg_read_server_files\" role may.")));
+}
+
+ImportScan *
+import_scan_begin(TupleDesc desc, const char *directory, const char *valid_write_ids)
+{
+	ImportScan *scan = palloc0(sizeof(ImportScan));
+
+	check_may_read_files();
+	scan->desc = desc;
+	scan->valid = EVERY_WRITE_ID;
+	if (valid_write_ids != NULL &&
+		!parse_write_id_list(host_env(CurrentMemoryContext, NULL), valid_write_ids, &scan->valid))
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			 errmsg("invalid list of write ids \"%s\"", valid_write_ids),
+			 errhint(
+				 "The form is \"db.table:watermark:lowest open:open,ids:aborted,ids\", such as \"sales.orders:7:9223372036854775807::3,6\".")));
+	scan->walk = source_walk_begin(directory, &scan->valid);
+	scan->partition_memory = AllocSetContextCreate(
+		CurrentMemoryContext, "acid_hive import visibility", ALLOCSET_DEFAULT_SIZES);
+	scan->file_memory = AllocSetContextCreate(CurrentMemoryContext, "acid_hive import file",
+											  ALLOCSET_DEFAULT_SIZES);
+	return scan;
+}
+
+static void
+report_position(void *argument)
+{
+	const ImportScan *scan = argument;
+
+	if (scan->position < 0)
+		errcontext("importing file \"%s\"", printable_text(scan->source->path));
+	else
+		errcontext("importing row " INT64_FORMAT " of file \"%s\"", scan->position + 1,
+				   printable_text(scan->source->path));
+}
+
+static void
+plan_conversion(ImportScan *scan)
+{
+	ErrorContextCallback context = {error_context_stack, report_position, scan};
+	const OrcType *row = import_file_row_type(scan->file);
+	Dialect *dialect = &scan->dialect;
+
+	dialect->is_ours = row->child_count > 0 && row->children[0]->field_id != 0;
+	dialect->hybrid_calendar =
+		import_calendar == CALENDAR_AUTO
+			? orc_reader_info(import_file_reader(scan->file))->hybrid_calendar
+			: import_calendar == CALENDAR_HYBRID;
+	scan->dialect_stripe = scan->position = -1;
+
+	error_context_stack = &context;
+	scan->columns = match_columns(row, scan->partition->keys, scan->desc);
+	scan->converter = row_converter_create(scan->columns, scan->desc, dialect);
+	error_context_stack = context.previous;
+}
+
+/* Closes the file before it.  Passes over files with no rows, whose columns do not matter. */
+static bool
+open_next_file(ImportScan *scan)
+{
+	MemoryContext caller = MemoryContextSwitchTo(scan->file_memory);
+
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		scan->file = NULL;
+		MemoryContextReset(scan->file_memory);
+		if (scan->partition == NULL || scan->next_file == list_length(scan->partition->data_files))
+		{
+			scan->visibility = NULL;
+			MemoryContextReset(scan->partition_memory);
+			scan->partition = source_walk_next(scan->walk);
+			scan->next_file = 0;
+			if (scan->partition == NULL)
+				break;
+		}
+		scan->source = list_nth(scan->partition->data_files, scan->next_file++);
+		scan->file = import_file_open(scan->source);
+	} while (orc_reader_info(import_file_reader(scan->file))->rows == 0);
+
+	if (scan->file != NULL)
+		plan_conversion(scan);
+	MemoryContextSwitchTo(caller);
+	return scan->file != NULL;
+}
+
+static void
+begin_rows(ImportScan *scan)
+{
+	if (scan->visibility == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(scan->partition_memory);
+
+		scan->visibility = visibility_create(scan->partition, &scan->valid);
+		MemoryContextSwitchTo(caller);
+	}
+	import_file_begin_rows(scan->file, scan->visibility);
+}
+
+static void
+follow_time_zone(ImportScan *scan, uint32 stripe)
+{
+	const char *zone = orc_reader_time_zone(import_file_reader(scan->file), stripe);
+
+	if (!dialect_set_zone(&scan->dialect, zone))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("time zone \"%s\" of file \"%s\" is not recognized",
+							   printable_text(zone), printable_text(scan->source->path))));
+	scan->dialect_stripe = stripe;
+}
+
+bool
+import_scan_next(ImportScan *scan, Datum *row)
+{
+	ErrorContextCallback context = {error_context_stack, report_position, scan};
+	ImportRow found;
+
+	while (scan->file == NULL || !import_file_next_row(scan->file, &found))
+	{
+		if (!open_next_file(scan))
+			return false;
+		begin_rows(scan);
+	}
+	if (found.stripe != scan->dialect_stripe && row_converter_uses_zone(scan->converter))
+		follow_time_zone(scan, found.stripe);
+
+	scan->position = (int64) found.position;
+	error_context_stack = &context;
+	*row = row_convert(scan->converter, found.vector, found.index);
+	error_context_stack = context.previous;
+	return true;
+}
+
+/*
+ * Which attributes does some file fill?  NULL if there are no rows.  This reads every file's
+ * tail, so most damage and every misfit of types shows before a row is inserted.
+ */
+static bool *
+find_filled_columns(TupleDesc desc, const char *directory, const char *valid_write_ids)
+{
+	ImportScan *scan = import_scan_begin(desc, directory, valid_write_ids);
+	bool *filled = NULL;
+
+	while (open_next_file(scan))
+	{
+		if (filled == NULL)
+			filled = palloc0(desc->natts * sizeof(bool));
+		for (int i = 0; i < desc->natts; i++)
+			filled[i] |= scan->columns[i].field != NULL || scan->columns[i].key != NULL;
+	}
+	return filled;
+}
+
+static char *
+build_insert(Relation rel, const bool *filled)
+{
+	TupleDesc desc = RelationGetDescr(rel);
+	StringInfoData columns;
+	StringInfoData values;
+
+	initStringInfo(&columns);
+	initStringInfo(&values);
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		const char *name = quote_identifier(NameStr(attribute->attname));
+		const char *separator = columns.len > 0 ? ", " : "";
+
+		if (!filled[i])
+			continue;
+		appendStringInfo(&columns, "%s%s", separator, name);
+
+		/* COALESCE gives the base type, so the domain checks the null of a file that lacks it. */
+		if (get_typtype(attribute->atttypid) == TYPTYPE_DOMAIN)
+			appendStringInfo(&values, "%sCOALESCE((source.fields).%s, NULL)", separator, name);
+		else
+			appendStringInfo(&values, "%s(source.fields).%s", separator, name);
+	}
+
+	/* In FROM, the function would have to write all its rows to a temporary file first. */
+	return psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s "
+					"FROM (SELECT acid_hive.import_rows($1, $2, $3) AS fields) AS source",
+					quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
+											   RelationGetRelationName(rel)),
+					columns.len > 0 ? psprintf("(%s)", columns.data) : "", values.data);
+}
+
+/* The INSERT checks each column.  This only keeps strangers from taking the table's lock. */
+static Relation
+open_target(Oid relid)
+{
+	Relation rel;
+
+	if (pg_class_aclcheck(relid, GetUserId(), ACL_INSERT) != ACLCHECK_OK &&
+		pg_attribute_aclcheck_all(relid, GetUserId(), ACL_INSERT, ACLMASK_ANY) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(relid)),
+					   get_rel_name(relid));
+	rel = try_relation_open(relid, RowExclusiveLock);
+	if (rel == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("relation with OID %u does not exist", relid)));
+	if (!OidIsValid(rel->rd_rel->reltype) || rel->rd_rel->relkind == RELKIND_COMPOSITE_TYPE ||
+		rel->rd_rel->relkind == RELKIND_MATVIEW)
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("cannot import into relation \"%s\"", RelationGetRelationName(rel)),
+						errdetail_relkind_not_supported(rel->rd_rel->relkind)));
+	return rel;
+}
+
+static int64
+run_insert(Relation rel, const bool *filled, const char *directory, const char *valid_write_ids)
+{
+	Oid types[] = {rel->rd_rel->reltype, TEXTOID, TEXTOID};
+	Datum values[] = {0, CStringGetTextDatum(directory),
+					  valid_write_ids ? CStringGetTextDatum(valid_write_ids) : 0};
+	const char nulls[] = {'n', ' ', valid_write_ids ? ' ' : 'n'};
+	int result = SPI_execute_with_args(build_insert(rel, filled), lengthof(types), types, values,
+									   nulls, false, 0);
+
+	if (result < 0)
+		elog(ERROR, "could not run the import's INSERT: %s", SPI_result_code_string(result));
+	return (int64) SPI_processed;
+}
+
+int64
+import_into_table(Oid relid, const char *directory, const char *valid_write_ids)
+{
+	Relation rel;
+	const bool *filled;
+	int64 rows = 0;
+
+	check_may_read_files();
+	rel = open_target(relid);
+
+	/* SPI's memory context serves this function's scratch too. */
+	SPI_connect();
+	filled = find_filled_columns(CreateTupleDescCopyConstr(RelationGetDescr(rel)), directory,
+								 valid_write_ids);
+	if (filled != NULL)
+		rows = run_insert(rel, filled, directory, valid_write_ids);
+	SPI_finish();
+
+	relation_close(rel, NoLock);
+	return rows;
+}

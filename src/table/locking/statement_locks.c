@@ -1,0 +1,177 @@
+/*
+ * statement_locks.c
+ *		Takes Hive's locks for a query, in one request, before it starts.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "executor/executor.h"
+#include "parser/parsetree.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "common/catalog.h"
+#include "common/compat.h"
+#include "table/access_method.h"
+#include "table/locking/plan_locks.h"
+#include "table/locking/statement_locks.h"
+#include "table/read/cursors.h"
+#include "table/write/pending.h"
+
+static ExecutorStart_hook_type next_executor_start = NULL;
+
+static bool
+is_our_table(const RangeTblEntry *entry)
+{
+	return entry->rtekind == RTE_RELATION && RELKIND_HAS_TABLE_AM(entry->relkind) &&
+		   is_acid_hive_relid(entry->relid);
+}
+
+static bool
+uses_our_tables(const PlannedStmt *planned)
+{
+	ListCell *cell;
+
+	if (planned->relationOids == NIL || !extension_is_installed())
+		return false;
+	foreach(cell, planned->rtable)
+		if (is_our_table(lfirst(cell)))
+			return true;
+	return false;
+}
+
+static bool
+writes(const LockSet *set)
+{
+	for (int i = 0; i < set->count; i++)
+		if (set->targets[i].type != HIVE_SHARED_READ || set->targets[i].operation != HIVE_OP_SELECT)
+			return true;
+	return false;
+}
+
+/* The access method would refuse too, but a Hive transaction would then be left with the lock. */
+static void
+refuse_changes_under_txn_id(const LockSet *set)
+{
+	for (int i = 0; i < set->count; i++)
+		if (set->targets[i].type != HIVE_SHARED_READ)
+			refuse_under_txn_id("update, delete or lock rows");
+}
+
+static bool
+asks_not_to_wait(const PlannedStmt *planned)
+{
+	ListCell *cell;
+
+	foreach(cell, planned->rowMarks)
+	{
+		PlanRowMark *mark = lfirst_node(PlanRowMark, cell);
+
+		if (mark->waitPolicy == LockWaitError && is_our_table(rt_fetch(mark->rti, planned->rtable)))
+			return true;
+	}
+	return false;
+}
+
+/* FOR UPDATE NOWAIT gets the shortest timeout there is, which has the same SQLSTATE. */
+static int64
+take_without_waiting(LockSet *set)
+{
+	int level = NewGUCNestLevel();
+	int64 lock_id;
+
+	(void) set_config_option("lock_timeout", "1", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
+							 0, false);
+	lock_id = lock_set_take(set);
+	AtEOXact_GUC(true, level);
+	return lock_id;
+}
+
+/* Stable functions read the active snapshot and scans read the query's, so both are replaced. */
+static void
+refresh_snapshot(QueryDesc *query)
+{
+	Snapshot old = query->snapshot;
+
+	PopActiveSnapshot();
+	PushCopiedSnapshot(GetTransactionSnapshot());
+	GetActiveSnapshot()->curcid = old->curcid;
+	query->snapshot = RegisterSnapshot(GetActiveSnapshot());
+	UnregisterSnapshot(old);
+}
+
+/*
+ * At READ COMMITTED a writer must see all that the earlier holders of its locks committed, even if
+ * it did not have to wait for them.  A newer snapshot may show new partitions, which need locks,
+ * after which it needs a newer snapshot again.  A reader keeps its snapshot, which may be that of
+ * the statement that called it.  Returns whether to go round again.
+ */
+static bool
+lock_once(QueryDesc *query)
+{
+	LockSet set = {0};
+	int64 lock_id;
+
+	add_plan_locks(&set, query->plannedstmt, query->params, query->snapshot);
+
+	/* PostgreSQL is about to refuse this. */
+	if (writes(&set) && XactReadOnly)
+		return false;
+	refuse_changes_under_txn_id(&set);
+
+	lock_id =
+		asks_not_to_wait(query->plannedstmt) ? take_without_waiting(&set) : lock_set_take(&set);
+	if (lock_id == 0 || !writes(&set) || IsolationUsesXactSnapshot() || !ActiveSnapshotSet() ||
+		query->snapshot != GetActiveSnapshot())
+		return false;
+	refresh_snapshot(query);
+	return true;
+}
+
+static void
+lock_for_query(QueryDesc *query)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "statement locks", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	while (lock_once(query))
+		MemoryContextReset(scratch);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+}
+
+static pg_attribute_hot void
+executor_start(QueryDesc *query, int flags)
+{
+	/* Without the privileges nothing is locked, and the executor says which is missing. */
+	if ((flags & EXEC_FLAG_EXPLAIN_ONLY) == 0 && uses_our_tables(query->plannedstmt) &&
+		!IsParallelWorker() && !RecoveryInProgress() &&
+		check_plan_privileges(query->plannedstmt, false))
+	{
+		note_starting_cursor();
+		lock_for_query(query);
+	}
+	next_executor_start(query, flags);
+}
+
+void
+lock_for_copy(const CopyStmt *stmt)
+{
+	LockSet set = {0};
+
+	if (RecoveryInProgress() || (stmt->is_from && XactReadOnly))
+		return;
+	(void) add_copy_locks(&set, stmt);
+	(void) lock_set_take(&set);
+}
+
+void
+statement_locks_init(void)
+{
+	next_executor_start = ExecutorStart_hook ? ExecutorStart_hook : standard_ExecutorStart;
+	ExecutorStart_hook = executor_start;
+}

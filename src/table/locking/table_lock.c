@@ -1,0 +1,36 @@
+/*
+ * table_lock.c
+ *		Hive's lock on a table or one of its partitions.
+ */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+
+#include "lock/statement.h"
+#include "table/locking/table_lock.h"
+#include "table/settings.h"
+
+LockTarget
+table_lock_target(Oid relid, const char *partition, HiveLockType type, HiveOperation operation)
+{
+	LockTarget target = {.type = type, .operation = operation};
+
+	target.db = get_namespace_name(get_rel_namespace(relid));
+	target.table = get_rel_name(relid);
+	if (target.db == NULL || target.table == NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("relation with OID %u does not exist", relid)));
+	if (partition != NULL && partition[0] != '\0')
+		target.partition = partition;
+	return target;
+}
+
+void
+lock_table(Oid relid, const char *partition, HiveLockType type, HiveOperation operation)
+{
+	LockTarget target = table_lock_target(relid, partition, type, operation);
+
+	(void) lock_for_statement(&target, 1, session_txn_id);
+	pfree(unconstify(char *, target.db));
+	pfree(unconstify(char *, target.table));
+}

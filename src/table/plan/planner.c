@@ -1,0 +1,170 @@
+/*
+ * planner.c
+ *		Chooses how our tables are scanned, and when not in parallel.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "executor/executor.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+
+#include "table/access_method.h"
+#include "table/filter/prune.h"
+#include "table/plan/custom_scan.h"
+#include "table/plan/planner.h"
+#include "table/plan/scan_cost.h"
+#include "table/settings.h"
+#include "table/write/stamp.h"
+
+static set_rel_pathlist_hook_type next_pathlist_hook = NULL;
+static ExecutorStart_hook_type next_executor_start_hook = NULL;
+
+static Plan *
+plan_scan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_list, List *clauses,
+		  List *children)
+{
+	CustomScan *scan = makeNode(CustomScan);
+	List *on_columns = NIL;
+	List *on_tuples = NIL;
+	ListCell *cell;
+
+	foreach(cell, clauses)
+	{
+		if (is_column_clause(lfirst_node(RestrictInfo, cell), rel))
+			on_columns = lappend(on_columns, lfirst(cell));
+		else
+			on_tuples = lappend(on_tuples, lfirst(cell));
+	}
+	scan->custom_exprs = extract_actual_clauses(on_columns, false);
+	scan->scan.plan.qual = extract_actual_clauses(on_tuples, false);
+	scan->scan.plan.targetlist = target_list;
+	scan->scan.scanrelid = rel->relid;
+	scan->flags = path->flags;
+	scan->methods = &acid_scan_methods;
+	return &scan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {.CustomName = "AcidHiveScan",
+											   .PlanCustomPath = plan_scan};
+
+bool
+is_custom_scan_path(const Path *path)
+{
+	return IsA(path, CustomPath) && ((const CustomPath *) path)->methods == &path_methods;
+}
+
+static Bitmapset *
+used_columns(const RelOptInfo *rel)
+{
+	Bitmapset *used = NULL;
+	ListCell *cell;
+
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &used);
+	foreach(cell, rel->baserestrictinfo)
+		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &used);
+	return used;
+}
+
+/* A worker's TIDs would mean nothing to the leader or to another worker. */
+static void
+keep_out_of_workers(RelOptInfo *rel)
+{
+	ListCell *cell;
+
+	rel->consider_parallel = false;
+	foreach(cell, rel->pathlist)
+		((Path *) lfirst(cell))->parallel_safe = false;
+}
+
+/* Leaves only TID scans if one can do the job, since only they can refuse a stale ctid. */
+static bool
+insist_on_tid_scan(PlannerInfo *root, RelOptInfo *rel)
+{
+	List *others = rel->pathlist;
+	ListCell *cell;
+
+	rel->pathlist = NIL;
+	create_tidscan_paths(root, rel);
+	foreach(cell, rel->pathlist)
+		if (bms_equal(PATH_REQ_OUTER((Path *) lfirst(cell)), rel->lateral_relids))
+			return true;
+	rel->pathlist = others;
+	return false;
+}
+
+static Path *
+custom_path(PlannerInfo *root, RelOptInfo *rel, int workers)
+{
+	CustomPath *path = makeNode(CustomPath);
+
+	path->path = *create_seqscan_path(root, rel, rel->lateral_relids, workers);
+	path->path.type = T_CustomPath;
+	path->path.pathtype = T_CustomScan;
+	path->flags = CUSTOMPATH_SUPPORT_BACKWARD_SCAN | CUSTOMPATH_SUPPORT_PROJECTION;
+	path->methods = &path_methods;
+	cost_custom_scan(root, &path->path, used_columns(rel));
+	return &path->path;
+}
+
+static pg_attribute_hot void
+choose_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
+{
+	ListCell *cell;
+
+	if (next_pathlist_hook != NULL)
+		next_pathlist_hook(root, rel, index, entry);
+	if (entry->rtekind != RTE_RELATION || entry->inh || IS_DUMMY_REL(rel) ||
+		!is_acid_hive_relid(entry->relid))
+		return;
+
+	rel->partial_pathlist = NIL;
+	if (bms_is_member(SelfItemPointerAttributeNumber - FirstLowInvalidHeapAttributeNumber,
+					  used_columns(rel)))
+		keep_out_of_workers(rel);
+	if (entry->tablesample != NULL || insist_on_tid_scan(root, rel) || !enable_custom_scan)
+		return;
+
+	foreach(cell, rel->pathlist)
+		if (((Path *) lfirst(cell))->pathtype == T_SeqScan)
+			rel->pathlist = foreach_delete_current(rel->pathlist, cell);
+	add_path(rel, custom_path(root, rel, 0));
+
+	if (rel->consider_parallel && rel->lateral_relids == NULL)
+	{
+		int workers = custom_scan_workers(rel, entry->relid);
+
+		if (workers > 0)
+			add_partial_path(rel, custom_path(root, rel, workers));
+	}
+}
+
+/* Workers cannot see this backend's pending writes, and any function may read our tables. */
+static pg_attribute_hot void
+start_executor(QueryDesc *query, int flags)
+{
+	if (query->plannedstmt->parallelModeNeeded && stamps_exist())
+	{
+		PlannedStmt *serial = makeNode(PlannedStmt);
+
+		*serial = *query->plannedstmt;
+		serial->parallelModeNeeded = false;
+		query->plannedstmt = serial;
+	}
+	if (next_executor_start_hook != NULL)
+		next_executor_start_hook(query, flags);
+	else
+		standard_ExecutorStart(query, flags);
+}
+
+void
+planner_hooks_init(void)
+{
+	next_pathlist_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = choose_paths;
+	next_executor_start_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_executor;
+}

@@ -1,0 +1,243 @@
+/*
+ * tid_map.c
+ *		Gives rows the TIDs by which the executor asks for them again.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "common/pg_prng.h"
+#include "miscadmin.h"
+
+#include "table/read/tid_map.h"
+
+/* Blocks from first_block up to the next run's hold a file's rows from first_position on. */
+typedef struct BlockRun
+{
+	BlockNumber first_block;
+	uint64 first_position;
+	TidFile *file;
+} BlockRun;
+
+typedef struct TidMap
+{
+	MemoryContext memory;
+	List *runs;
+	BlockNumber first_block;
+	BlockNumber next_block;
+	HTAB *committed;
+	HTAB *successors;
+} TidMap;
+
+typedef struct CommittedEntry
+{
+	const DataFile *key;
+	TidFile file;
+} CommittedEntry;
+
+typedef struct Successor
+{
+	ItemPointerData old;
+	ItemPointerData new;
+	Stamp stamp;
+} Successor;
+
+static uint32
+hash_string(const char *string)
+{
+	return hash_bytes((const unsigned char *) string, (int) strlen(string));
+}
+
+static uint32
+hash_file(const void *key, Size size)
+{
+	const DataFile *file = *(const DataFile *const *) key;
+
+	return hash_combine(
+		hash_combine(hash_string(file->partition), hash_string(file->directory_name)),
+		file->bucket);
+}
+
+static int
+files_differ(const void *left, const void *right, Size size)
+{
+	const DataFile *a = *(const DataFile *const *) left;
+	const DataFile *b = *(const DataFile *const *) right;
+
+	return a->bucket != b->bucket || strcmp(a->directory_name, b->directory_name) != 0 ||
+		   strcmp(a->partition, b->partition) != 0;
+}
+
+static TidMap *
+tid_map(TableState *state)
+{
+	if (state->tids == NULL)
+	{
+		state->tids = MemoryContextAllocZero(state->memory, sizeof(TidMap));
+		state->tids->memory = state->memory;
+		state->tids->first_block = pg_prng_uint32(&pg_global_prng_state) / 2;
+		state->tids->next_block = state->tids->first_block;
+	}
+	return state->tids;
+}
+
+static BlockNumber
+add_run(TidFile *file, uint64 first_position, uint64 rows)
+{
+	TidMap *map = file->map;
+	uint64 blocks = (rows + ROWS_PER_TID_BLOCK - 1) / ROWS_PER_TID_BLOCK;
+	BlockRun *run = palloc_object(BlockRun);
+
+	if (blocks > MaxBlockNumber - map->next_block)
+		ereport(ERROR, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+						errmsg("transaction has run out of row identifiers for one table")));
+	*run = (BlockRun){map->next_block, first_position, file};
+	map->runs = lappend(map->runs, run);
+	map->next_block += blocks;
+	return run->first_block;
+}
+
+TidFile *
+tid_file_for_committed(TableState *state, const DataFile *file)
+{
+	TidMap *map = tid_map(state);
+	MemoryContext caller = MemoryContextSwitchTo(map->memory);
+	CommittedEntry *entry;
+
+	if (map->committed == NULL)
+	{
+		HASHCTL control = {.keysize = sizeof(const DataFile *),
+						   .entrysize = sizeof(CommittedEntry),
+						   .hash = hash_file,
+						   .match = files_differ,
+						   .hcxt = map->memory};
+
+		map->committed = hash_create("acid_hive scanned files", 16, &control,
+									 HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+	}
+	entry = hash_search(map->committed, &file, HASH_FIND, NULL);
+	if (entry == NULL)
+	{
+		const DataFile *copy = data_file_copy(file);
+
+		entry = hash_search(map->committed, &copy, HASH_ENTER, NULL);
+		entry->file = (TidFile){.map = map};
+	}
+	if (entry->file.file == NULL)
+	{
+		entry->file.first_block = add_run(&entry->file, 0, file->rows);
+		entry->file.file = entry->key;
+	}
+	MemoryContextSwitchTo(caller);
+	return &entry->file;
+}
+
+TidFile *
+tid_file_for_segment(TableState *state, Segment *segment)
+{
+	if (segment->tids == NULL)
+	{
+		TidFile *file = MemoryContextAlloc(state->memory, sizeof(TidFile));
+
+		*file = (TidFile){.file = &segment->file, .segment = segment, .map = tid_map(state)};
+		segment->tids = file;
+	}
+	return segment->tids;
+}
+
+void
+tid_file_forget(TidFile *file)
+{
+	file->file = NULL;
+	file->segment = NULL;
+	list_free(file->segment_blocks);
+}
+
+BlockNumber
+segment_tid_block(TidFile *file, uint64 position)
+{
+	int index = (int) (position / ROWS_PER_TID_BLOCK);
+
+	while (unlikely(index >= list_length(file->segment_blocks)))
+	{
+		MemoryContext caller = MemoryContextSwitchTo(file->map->memory);
+		uint64 first = (uint64) list_length(file->segment_blocks) * ROWS_PER_TID_BLOCK;
+
+		file->segment_blocks = lappend_int(file->segment_blocks, (int) add_run(file, first, 1));
+		MemoryContextSwitchTo(caller);
+	}
+	return (BlockNumber) list_nth_int(file->segment_blocks, index);
+}
+
+bool
+tid_is_ours(const TableState *state, ItemPointer tid)
+{
+	const TidMap *map = state->tids;
+	BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
+
+	return map != NULL && block >= map->first_block && block < map->next_block;
+}
+
+bool
+tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place)
+{
+	const TidMap *map = state->tids;
+	BlockNumber block = ItemPointerGetBlockNumberNoCheck(tid);
+	OffsetNumber offset = ItemPointerGetOffsetNumberNoCheck(tid);
+	const BlockRun *run;
+	int low = 0;
+
+	if (!tid_is_ours(state, tid) || offset < 1 || offset > ROWS_PER_TID_BLOCK)
+		return false;
+	for (int high = list_length(map->runs) - 1; low < high;)
+	{
+		int middle = (low + high + 1) / 2;
+
+		if (((const BlockRun *) list_nth(map->runs, middle))->first_block <= block)
+			low = middle;
+		else
+			high = middle - 1;
+	}
+	run = list_nth(map->runs, low);
+	place->source = run->file;
+	place->position =
+		run->first_position + (uint64) (block - run->first_block) * ROWS_PER_TID_BLOCK + offset - 1;
+
+	if (run->file->segment != NULL)
+		return place->position < event_writer_rows(run->file->segment->writer);
+	return run->file->file != NULL && place->position < (uint64) run->file->file->rows;
+}
+
+void
+tid_set_successor(TableState *state, ItemPointer old, ItemPointer new, Stamp stamp)
+{
+	TidMap *map = tid_map(state);
+	Successor *successor;
+
+	if (map->successors == NULL)
+	{
+		HASHCTL control = {.keysize = sizeof(ItemPointerData),
+						   .entrysize = sizeof(Successor),
+						   .hcxt = map->memory};
+
+		map->successors = hash_create("acid_hive updated rows", 64, &control,
+									  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	}
+	successor = hash_search(map->successors, old, HASH_ENTER, NULL);
+	successor->new = *new;
+	successor->stamp = stamp;
+}
+
+void
+tid_follow_successors(const TableState *state, ItemPointer tid, CommandId horizon)
+{
+	const Successor *successor;
+
+	if (state->tids == NULL || state->tids->successors == NULL)
+		return;
+	while ((successor = hash_search(state->tids->successors, tid, HASH_FIND, NULL)) != NULL &&
+		   stamp_is_visible(successor->stamp, horizon))
+	{
+		CHECK_FOR_INTERRUPTS();
+		*tid = successor->new;
+	}
+}

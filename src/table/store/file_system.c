@@ -1,0 +1,182 @@
+/*
+ * file_system.c
+ *		System calls on the warehouse, with their errors.
+ */
+#include "postgres.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "miscadmin.h"
+#include "storage/fd.h"
+
+#include "table/store/base_backup.h"
+#include "table/store/file_system.h"
+
+#define SHARED_DIRECTORY_MODE 0755
+#define SHARED_FILE_MODE 0644
+
+static void
+report_failure(const char *action, const char *path)
+{
+	ereport(ERROR, (errcode_for_file_access(), errmsg("could not %s \"%s\": %m", action, path)));
+}
+
+bool
+make_directory(const char *path, bool shared)
+{
+	if (MakePGDirectory(path) != 0)
+	{
+		if (errno != EEXIST && errno != ENOENT)
+			report_failure("create directory", path);
+		return errno == EEXIST;
+	}
+
+	/* The server's umask has taken these bits away. */
+	if (shared && chmod(path, SHARED_DIRECTORY_MODE) != 0 && errno != ENOENT)
+		report_failure("set permissions of directory", path);
+	return true;
+}
+
+void
+sync_path(const char *path, bool is_directory)
+{
+	int fd = OpenTransientFile(path, (is_directory ? O_RDONLY : O_RDWR) | PG_BINARY);
+
+	if (fd < 0)
+		report_failure("open", path);
+
+	/* No panic: the transaction fails, and nothing will refer to these files. */
+	if (pg_fsync(fd) != 0 && !(is_directory && (errno == EBADF || errno == EINVAL)))
+		report_failure("fsync", path);
+	if (CloseTransientFile(fd) != 0)
+		report_failure("close", path);
+}
+
+void
+make_directories(const char *root, const char *relative, bool shared)
+{
+	const char *parent = root;
+	const char *rest = relative;
+
+	while (*rest != '\0')
+	{
+		int length = (int) strcspn(rest, "/");
+		char *path = psprintf("%s/%.*s", parent, length, rest);
+
+		if (make_directory(path, shared))
+		{
+			parent = path;
+			rest += length + (rest[length] == '/');
+			continue;
+		}
+		if (parent == root)
+			report_failure("create directory", path);
+
+		/* The cleaner took an empty level from under us. */
+		CHECK_FOR_INTERRUPTS();
+		parent = root;
+		rest = relative;
+	}
+}
+
+void
+make_synced_directories(const char *root, const char *relative, bool shared)
+{
+	char *level = psprintf("%s/%s", root, relative);
+
+	make_directories(root, relative, shared);
+	sync_path(level, true);
+	while (strlen(level) > strlen(root))
+	{
+		*strrchr(level, '/') = '\0';
+		sync_path(level, true);
+	}
+}
+
+void
+write_file_at(const char *path, uint64 offset, const char *bytes, size_t size, bool shared)
+{
+	int fd = OpenTransientFile(path, O_WRONLY | PG_BINARY | (offset == 0 ? O_CREAT : 0));
+
+	if (fd < 0)
+		report_failure("create file", path);
+	if (shared && offset == 0 && fchmod(fd, SHARED_FILE_MODE) != 0)
+		report_failure("set permissions of file", path);
+
+	for (size_t done = 0; done < size;)
+	{
+		ssize_t written = pg_pwrite(fd, bytes + done, size - done, (off_t) (offset + done));
+
+		if (written == 0)
+			errno = ENOSPC;
+		if (written <= 0 && errno != EINTR)
+			report_failure("write to file", path);
+		done += Max(written, 0);
+	}
+	pg_flush_data(fd, (off_t) offset, (off_t) size);
+	if (CloseTransientFile(fd) != 0)
+		report_failure("close file", path);
+}
+
+bool
+rename_path(const char *from, const char *to, bool missing_ok)
+{
+	if (rename(from, to) == 0)
+		return true;
+	if (!missing_ok || errno != ENOENT || access(from, F_OK) != 0)
+		ereport(ERROR, (errcode_for_file_access(),
+						errmsg("could not rename \"%s\" to \"%s\": %m", from, to)));
+	return false;
+}
+
+static int
+remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+{
+	if (type == FTW_DP && base_backup_copying(path) != 0)
+		return 0;
+	if (remove(path) != 0 && errno != ENOENT)
+		ereport(LOG, (errcode_for_file_access(), errmsg("could not remove \"%s\": %m", path)));
+	return 0;
+}
+
+/* Not rmtree(), which warns the client of a missing directory and needs an fd.c slot. */
+bool
+remove_tree(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) == 0)
+		(void) nftw(path, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	else if (errno == ENOENT)
+		return true;
+	return lstat(path, &status) != 0 && errno == ENOENT;
+}
+
+bool
+remove_if_empty(const char *path)
+{
+	return base_backup_copying(path) == 0 && rmdir(path) == 0;
+}
+
+void
+remove_empty_parents(char *path, size_t root_length)
+{
+	do
+		get_parent_directory(path);
+	while (strlen(path) > root_length && remove_if_empty(path));
+}
+
+bool
+path_is_missing(const char *path)
+{
+	return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+bool
+stays_below(const char *relative_path)
+{
+	return strstr(psprintf("/%s/", relative_path), "/../") == NULL;
+}

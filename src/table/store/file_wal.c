@@ -1,0 +1,272 @@
+/*
+ * file_wal.c
+ *		Writes and replays the records of the private warehouse.
+ *
+ * Redo may find its work done already, in whole or in part, or undone by a later record.  It syncs
+ * after each record, because a restartpoint knows nothing of our files.
+ */
+#include "postgres.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "access/xlog.h"
+#include "access/xlog_internal.h"
+#include "access/xloginsert.h"
+#include "access/xlogutils.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "common/compat.h"
+#include "table/store/checked_file.h"
+#include "table/store/file_system.h"
+#include "table/store/file_wal.h"
+#include "table/store/warehouse.h"
+
+/* These, and FileRecord, are a stored format. */
+#define RM_ACID_HIVE_ID 211
+#define FILE_RECORD_VERSION 1
+
+#define XLOG_ACID_HIVE_DIRECTORY 0x00
+#define XLOG_ACID_HIVE_WRITE 0x10
+#define XLOG_ACID_HIVE_REMOVE 0x20
+
+#define BYTES_PER_RECORD (16 * CHECKED_BLOCK_SIZE)
+
+/* The path follows, with its terminator, and then the bytes of a WRITE. */
+typedef struct FileRecord
+{
+	uint32 version;
+	uint32 path_size;
+	uint64 offset; /* WRITE */
+	uint64 file_size;
+	Oid database; /* REMOVE */
+	TransactionId horizon;
+} FileRecord;
+
+static MemoryContext redo_memory = NULL;
+
+bool
+path_needs_wal(const char *path)
+{
+	return !is_absolute_path(path) && XLogIsNeeded();
+}
+
+static XLogRecPtr
+insert_record(uint8 type, FileRecord record, const char *path, const char *bytes, size_t size)
+{
+	record.version = FILE_RECORD_VERSION;
+	record.path_size = strlen(path) + 1;
+
+	XLogBeginInsert();
+	XLogRegisterData((char *) &record, sizeof(record));
+	XLogRegisterData(unconstify(char *, path), record.path_size);
+	if (size > 0)
+		XLogRegisterData(unconstify(char *, bytes), size);
+	return XLogInsert(RM_ACID_HIVE_ID, type);
+}
+
+void
+log_directory(const char *path)
+{
+	(void) insert_record(XLOG_ACID_HIVE_DIRECTORY, (FileRecord){0}, path, NULL, 0);
+}
+
+void
+log_file(const char *path, uint64 size, const bytea *checksums)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "acid_hive WAL", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(memory);
+	OrcSource file = checked_file_open(NULL, path, size, checksums);
+	char *bytes = palloc(Min(size, BYTES_PER_RECORD));
+
+	for (uint64 offset = 0; offset < size; offset += BYTES_PER_RECORD)
+	{
+		size_t piece = Min(size - offset, BYTES_PER_RECORD);
+
+		file.read(file.file, offset, bytes, piece);
+		(void) insert_record(XLOG_ACID_HIVE_WRITE,
+							 (FileRecord){.offset = offset, .file_size = size}, path, bytes, piece);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(memory);
+}
+
+void
+log_small_file(const char *path, const char *text)
+{
+	(void) insert_record(XLOG_ACID_HIVE_WRITE, (FileRecord){.file_size = strlen(text)}, path, text,
+						 strlen(text));
+}
+
+XLogRecPtr
+log_removal(const char *path, TransactionId horizon)
+{
+	return insert_record(XLOG_ACID_HIVE_REMOVE,
+						 (FileRecord){.database = MyDatabaseId, .horizon = horizon}, path, NULL, 0);
+}
+
+static const char *
+record_path(const FileRecord *record)
+{
+	return (const char *) (record + 1);
+}
+
+static char *
+parent_of(const char *path)
+{
+	char *parent = pstrdup(path);
+
+	get_parent_directory(parent);
+	return parent;
+}
+
+/* Syncs only what it has to make.  The rest was synced by an earlier record, or at startup. */
+static void
+redo_directory(const char *path)
+{
+	char *parent;
+	struct stat status;
+
+	if (path[0] == '\0' || stat(path, &status) == 0)
+		return;
+	parent = parent_of(path);
+	redo_directory(parent);
+	(void) make_directory(path, false);
+	sync_path(parent[0] ? parent : ".", true);
+}
+
+/* Never cuts a file short on the way, since a query may be reading these very bytes. */
+static void
+redo_write(const FileRecord *record, size_t size)
+{
+	const char *path = record_path(record);
+	char *directory = parent_of(path);
+
+	/* A backup lacks the beginning of a file only if a later record removes it. */
+	if (record->offset > 0 && path_is_missing(path))
+		return;
+	redo_directory(directory);
+	write_file_at(path, record->offset, path + record->path_size, size, false);
+	if (record->offset + size == record->file_size &&
+		truncate(path, (off_t) record->file_size) != 0)
+		ereport(ERROR,
+				(errcode_for_file_access(), errmsg("could not truncate file \"%s\": %m", path)));
+	sync_path(path, false);
+	if (record->offset == 0)
+		sync_path(directory, true);
+}
+
+static void
+redo_removal(const FileRecord *record, XLogRecPtr end)
+{
+	const char *path = record_path(record);
+	char *level = parent_of(path);
+
+	if (InHotStandby && TransactionIdIsValid(record->horizon))
+		cancel_standby_snapshots(record->horizon, record->database);
+
+	/* Advances the minimum recovery point, so that no restart opens where the tree is needed. */
+	XLogFlush(end);
+	(void) remove_tree(path);
+
+	/* As the cleaner does, though without a record of its own */
+	while (is_private_partition_path(level) && remove_if_empty(level))
+		get_parent_directory(level);
+
+	/* No sweep runs on a standby, to find what a power cut brings back. */
+	if (access(level, F_OK) == 0)
+		sync_path(level, true);
+}
+
+static void
+redo(XLogReaderState *reader)
+{
+	const FileRecord *record = (const FileRecord *) XLogRecGetData(reader);
+	uint8 type = XLogRecGetInfo(reader) & ~XLR_INFO_MASK;
+	MemoryContext caller;
+
+	if (record->version != FILE_RECORD_VERSION)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("WAL record has format %u, but this acid_hive reads format %d",
+							   record->version, FILE_RECORD_VERSION),
+						errhint("Update acid_hive on standbys before the primary.")));
+	if (!path_is_prefix_of_path(PRIVATE_WAREHOUSE, record_path(record)) ||
+		!stays_below(record_path(record)))
+		elog(ERROR, "path \"%s\" is outside the private warehouse", record_path(record));
+
+	caller = MemoryContextSwitchTo(redo_memory);
+	switch (type)
+	{
+		case XLOG_ACID_HIVE_DIRECTORY:
+			redo_directory(record_path(record));
+			break;
+		case XLOG_ACID_HIVE_WRITE:
+			redo_write(record, XLogRecGetDataLen(reader) - sizeof(*record) - record->path_size);
+			break;
+		case XLOG_ACID_HIVE_REMOVE:
+			redo_removal(record, reader->EndRecPtr);
+			break;
+		default:
+			elog(ERROR, "unknown acid_hive WAL record type %u", type);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(redo_memory);
+}
+
+static const char *
+identify(uint8 info)
+{
+	switch (info & ~XLR_INFO_MASK)
+	{
+		case XLOG_ACID_HIVE_DIRECTORY:
+			return "DIRECTORY";
+		case XLOG_ACID_HIVE_WRITE:
+			return "WRITE";
+		case XLOG_ACID_HIVE_REMOVE:
+			return "REMOVE";
+		default:
+			return NULL;
+	}
+}
+
+static void
+describe(StringInfo description, XLogReaderState *reader)
+{
+	const FileRecord *record = (const FileRecord *) XLogRecGetData(reader);
+
+	if (record->version != FILE_RECORD_VERSION)
+		return;
+	appendStringInfoString(description, record_path(record));
+	if (record->file_size > 0)
+		appendStringInfo(description, ", offset " UINT64_FORMAT " of " UINT64_FORMAT,
+						 record->offset, record->file_size);
+	if (TransactionIdIsValid(record->horizon))
+		appendStringInfo(description, ", horizon %u", record->horizon);
+}
+
+static void
+begin_redo(void)
+{
+	redo_memory = AllocSetContextCreate(TopMemoryContext, "acid_hive redo", ALLOCSET_SMALL_SIZES);
+}
+
+static void
+end_redo(void)
+{
+	MemoryContextDelete(redo_memory);
+}
+
+void
+file_wal_init(void)
+{
+	static RmgrData manager = {.rm_name = "acid_hive",
+							   .rm_redo = redo,
+							   .rm_desc = describe,
+							   .rm_identify = identify,
+							   .rm_startup = begin_redo,
+							   .rm_cleanup = end_redo};
+
+	RegisterCustomRmgr(RM_ACID_HIVE_ID, &manager);
+}

@@ -1,0 +1,79 @@
+/*
+ * manifest.h
+ *		The ordinary table that says, under a snapshot, which files make up a table.
+ */
+#ifndef ACID_HIVE_TABLE_MANIFEST_H
+#define ACID_HIVE_TABLE_MANIFEST_H
+
+#include "utils/snapshot.h"
+
+#include "layout/names.h"
+#include "table/store/storage.h"
+
+/*
+ * One file.  An entry with no file name stands for a base with no rows or, if it has no directory
+ * either, for a partition that was added by name.
+ */
+typedef struct DataFile
+{
+	char *partition;	  /* "" in an unpartitioned table */
+	char *partition_path; /* its directory, below the table's */
+	char *directory_name;
+	char *name;
+	AcidDirectory directory;
+	int bucket;
+	int64 rows;
+	int64 bytes;
+	bytea *checksums; /* a CRC-32C for each block */
+	int64 txn_id;	  /* the Hive transaction whose commit it awaits, or 0 */
+	ItemPointerData tid;
+} DataFile;
+
+static inline bool
+entry_has_file(const DataFile *entry)
+{
+	return entry->name[0] != '\0';
+}
+
+static inline bool
+entry_has_directory(const DataFile *entry)
+{
+	return entry->directory_name[0] != '\0';
+}
+
+/*
+ * The entries of one partition, or of all if that is NULL, staged ones included.  They are sorted
+ * by partition, bucket, write id and statement, which within a bucket is the order of identities.
+ */
+extern List *manifest_read(const Storage *storage, const char *partition, Snapshot snapshot);
+
+/* For the planner: roughly the present, and cheap. */
+typedef struct ManifestTotals
+{
+	int64 rows; /* less the deleted */
+	int64 bytes;
+	int64 files;
+} ManifestTotals;
+
+extern ManifestTotals manifest_totals(const Storage *storage);
+
+extern DataFile *data_file_copy(const DataFile *file);
+
+extern void manifest_add(const Storage *storage, List *entries);
+
+/* The present entries, under locks that keep them in their place until the transaction ends. */
+extern List *manifest_read_for_update(const Storage *storage, const char *partition);
+
+/*
+ * Removes entries, which make up whole directories and come from manifest_read_for_update, and
+ * queues the directories in acid_hive.obsolete_directories.  "compaction_id" may be 0.
+ */
+extern void manifest_retire(const Storage *storage, List *entries, int64 compaction_id);
+
+/* Removes every entry, and queues the table's whole directory. */
+extern void manifest_retire_storage(const Storage *storage);
+
+/* Makes visible what a Hive transaction has staged. */
+extern void manifest_publish_batch(int64 txn_id);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * warehouse.h
+ *		Where files live, and how they come and go.
+ *
+ *		private		<data directory>/acid_hive/<database OID>/<storage id>
+ *		shared		<acid_hive.warehouse>/<system identifier>_<database OID>/<storage id>
+ *
+ * Unfinished work lies beside the table's directory as "pgsql_tmp_<storage id>_<pid>_<number>",
+ * where no engine looks and which no base backup copies.  Its maker is among storage_open_writers,
+ * and removes it if its transaction aborts.
+ */
+#ifndef ACID_HIVE_TABLE_WAREHOUSE_H
+#define ACID_HIVE_TABLE_WAREHOUSE_H
+
+#include "table/store/manifest.h"
+
+#define PRIVATE_WAREHOUSE "acid_hive"
+
+/* acid_hive.warehouse, or NULL */
+extern const char *shared_warehouse(void);
+extern char *database_directory(Oid database, bool shared);
+extern char *storage_directory(Oid storage_id, bool shared);
+extern bool parse_storage_directory_name(const char *name, Oid *storage_id);
+extern char *format_staging_path(const Storage *storage, uint32 number);
+extern bool parse_staging_name(const char *name, Oid *storage_id, int *pid);
+
+/* Does a path in the private warehouse lie below a table's directory? */
+extern bool is_private_partition_path(const char *path);
+
+/* A table's directory as other programs must spell it. */
+extern char *absolute_location(const Storage *storage);
+extern char *data_file_path(const Storage *storage, const DataFile *file);
+
+extern char *partition_path(const Storage *storage, const char *partition, int64 write_id);
+
+/* For an ereport: how a table can get its files back. */
+extern int errhint_missing_files(const Storage *storage);
+
+/* False if there is one already.  An abort removes it. */
+extern bool warehouse_create_table_directory(const Storage *storage);
+
+/* A finished file that has no final name yet. */
+typedef struct StagedFile
+{
+	char *path;
+	int bucket;
+	int64 rows;
+	int64 bytes;
+	bytea *checksums;
+} StagedFile;
+
+/* A path for a new file or directory, which goes at the end of the transaction if still there. */
+extern char *warehouse_staging_path(const Storage *storage);
+
+/*
+ * Gathers StagedFiles, of which a base may have none, into a directory, and gives it its name in
+ * one step.  Returns the DataFiles for manifest_add.  An abort removes the directory.
+ */
+extern List *warehouse_place(const Storage *storage, const char *partition,
+							 const AcidDirectory *directory, List *files, bool compacted);
+
+/* Makes all that was placed durable.  Must come before the commit. */
+extern void warehouse_sync(void);
+
+/*
+ * Removes a file or a tree that nothing can need since "horizon", which may be invalid for one
+ * that was never visible.  Follows no link.  Returns false if some is left.
+ */
+extern bool warehouse_remove(const char *path, TransactionId horizon);
+
+extern void warehouse_init(void);
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * pending_deletes.h
+ *		The rows of one partition that this transaction has deleted.
+ *
+ * They are known by identity, not by place, because a compaction may replace their files between
+ * two statements.  Neighbours that one command deleted take a bit each.
+ */
+#ifndef ACID_HIVE_TABLE_PENDING_DELETES_H
+#define ACID_HIVE_TABLE_PENDING_DELETES_H
+
+#include "layout/delete_set.h"
+#include "table/write/stamp.h"
+
+typedef struct PendingDeletes PendingDeletes;
+
+extern PendingDeletes *pending_deletes_create(MemoryContext memory);
+extern void pending_deletes_add(PendingDeletes *deletes, const RowIdentity *victim, Stamp stamp);
+
+/* The stamp of its latest delete, which may have been rolled back, or NO_STAMP. */
+extern Stamp pending_deletes_find(PendingDeletes *deletes, const RowIdentity *identity);
+
+/* As delete_set_filter, for the deletes that a command sees. */
+extern uint32 pending_deletes_filter(PendingDeletes *deletes, CommandId horizon,
+									 const IdentityColumns *identities, uint16 *rows, uint32 count);
+
+/* Visits the live deletes from stamp "since" on, by bucket and then by identity. */
+typedef void (*VictimCallback)(void *argument, const RowIdentity *victim);
+extern void pending_deletes_visit(PendingDeletes *deletes, Stamp since, VictimCallback callback,
+								  void *argument);
+
+/* No victim has a higher one. */
+extern int64 pending_deletes_max_write_id(const PendingDeletes *deletes);
+
+#endif
