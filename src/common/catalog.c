@@ -57,7 +57,8 @@ extension_is_installed(void)
 {
 	if (IsBinaryUpgrade || !OidIsValid(MyDatabaseId))
 		return false;
-	find_schema();
+	if (unlikely(!schema_is_known))
+		find_schema();
 	return OidIsValid(extension_oid) &&
 		   !(creating_extension && CurrentExtensionObject == extension_oid);
 }

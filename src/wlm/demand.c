@@ -19,6 +19,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "table/access_method.h"
 #include "wlm/activation.h"
 #include "wlm/demand.h"
 
@@ -111,6 +112,23 @@ demand_of_query(const PlannedStmt *planned)
 		if (demand == DEMAND_CPU && is_our_function(lfirst(cell)))
 			demand = DEMAND_NOTHING;
 	return demand;
+}
+
+bool
+start_may_wait(const PlannedStmt *planned)
+{
+	ListCell *cell;
+
+	foreach(cell, planned->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->relkind == RELKIND_FOREIGN_TABLE ||
+			entry->relkind == RELKIND_PARTITIONED_TABLE ||
+			(OidIsValid(entry->relid) && is_acid_hive_relid(entry->relid)))
+			return true;
+	}
+	return false;
 }
 
 Demand

@@ -20,6 +20,9 @@ typedef enum Demand
 extern Demand demand_of_query(const PlannedStmt *planned);
 extern Demand demand_of_utility(const Node *statement);
 
+/* Might ExecutorStart wait for Hive's locks or another server, or run functions to prune by? */
+extern bool start_may_wait(const PlannedStmt *planned);
+
 /* False for DDL and maintenance, which are left alone with all the queries that they run. */
 extern bool is_governed_utility(const Node *statement);
 

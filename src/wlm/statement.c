@@ -204,13 +204,16 @@ raise_demand(Demand demand)
 static bool
 step_start(const Call *call)
 {
-	raise_demand(DEMAND_TRIGGERS);
+	const PlannedStmt *planned = call->query->plannedstmt;
+
+	if (start_may_wait(planned) && demand_of_query(planned) == DEMAND_SLOT)
+		raise_demand(DEMAND_TRIGGERS);
 	next_executor_start(call->query, call->flags);
 	return false;
 }
 
 static bool
-triggers_watch_start(const QueryDesc *query, int flags)
+triggers_count_start(int flags)
 {
 	const Pool *pool;
 
@@ -219,15 +222,14 @@ triggers_watch_start(const QueryDesc *query, int flags)
 	if ((flags & EXEC_FLAG_EXPLAIN_ONLY) != 0 || !plan_applies())
 		return false;
 	pool = choose_pool();
-	return pool != NULL && pool->rules.trigger_count > 0 &&
-		   demand_of_query(query->plannedstmt) == DEMAND_SLOT;
+	return pool != NULL && pool->rules.trigger_count > 0;
 }
 
 static pg_attribute_hot void
 executor_start(QueryDesc *query, int flags)
 {
 	started_query = NULL;
-	if (!triggers_watch_start(query, flags))
+	if (!triggers_count_start(flags))
 		next_executor_start(query, flags);
 	else if (in_hook)
 		(void) step_start(&(Call){.query = query, .flags = flags});
