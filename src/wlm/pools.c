@@ -138,6 +138,7 @@ leave_pool(GovernedQuery *query)
 	query->state = QUERY_IDLE;
 	query->pool = NULL;
 	query->has_slot = false;
+	query->gives_way = false;
 	query->workers = 0;
 }
 

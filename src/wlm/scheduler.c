@@ -9,7 +9,8 @@
  *
  * A round seldom catches a short statement at work.  So a pool in which statements have lately
  * begun competes for as many cores as it has lately used, and while a pool is ahead of its share
- * its statements begin paused, where the next round finds them.
+ * its statements begin paused, where the next round finds them.  While it is behind, the others'
+ * processes give way to it.
  */
 #include "postgres.h"
 
@@ -75,17 +76,21 @@ was_visited(const Governor *governor, const Pool *pool)
 	return governor->round - pool->visited_round <= VISIT_LASTS;
 }
 
-static bool
-has_visitors(const Governor *governor)
+/* Of the pools that have only short statements, the one that is owed most, or NULL. */
+static const Pool *
+first_visited_pool(const Governor *governor)
 {
+	const Pool *first = NULL;
+
 	for (int i = 0; i < governor->pool_places; i++)
 	{
 		const Pool *pool = &governor->pools[i];
 
-		if (pool->candidates == NULL && was_visited(governor, pool))
-			return true;
+		if (pool->candidates == NULL && was_visited(governor, pool) &&
+			(first == NULL || pool->virtual_us < first->virtual_us))
+			first = pool;
 	}
-	return false;
+	return first;
 }
 
 static bool
@@ -148,7 +153,7 @@ gather_candidates(Governor *governor)
 		process->next_candidate = pool->candidates;
 		pool->candidates = process;
 	}
-	if (processes >= cpu_cores() && has_visitors(governor))
+	if (processes >= cpu_cores() && first_visited_pool(governor) != NULL)
 		return CONTENTION_WITH_VISITORS;
 	if (processes > cpu_cores() && (pools > 1 || any_fifo))
 		return CONTENTION_AMONG_CANDIDATES;
@@ -276,6 +281,21 @@ limit_balances(Governor *governor, const Pool *held_back)
 }
 
 static void
+ask_to_give_way(Governor *governor, Contention contention)
+{
+	const Pool *visited =
+		contention == CONTENTION_WITH_VISITORS ? first_visited_pool(governor) : NULL;
+
+	for (int i = 0; i < governor->pool_places; i++)
+	{
+		const Pool *pool = &governor->pools[i];
+
+		for (GovernedQuery *process = pool->candidates; process; process = process->next_candidate)
+			process->gives_way = visited != NULL && visited->virtual_us < pool->virtual_us;
+	}
+}
+
+static void
 play_round(Governor *governor, int64 ticks, TimestampTz now)
 {
 	Contention contention = gather_candidates(governor);
@@ -283,6 +303,7 @@ play_round(Governor *governor, int64 ticks, TimestampTz now)
 	const Pool *last_served = NULL;
 
 	charge_pools(governor, ticks, contention != CONTENTION_NONE);
+	ask_to_give_way(governor, contention);
 	if (contention != CONTENTION_NONE && (last_served = give_cores(governor)) != NULL)
 	{
 		const Pool *held_back = most_deserving_pool(governor);

@@ -163,6 +163,7 @@ struct GovernedQuery
 	pg_atomic_uint64 helpers_temp_bytes;
 	volatile TimestampTz pause_until;
 	volatile bool pausing;
+	volatile bool gives_way;  /* to the short statements of a pool that is owed CPU time */
 	volatile int quiet_ticks; /* in a row, in which it was free to run and did not */
 
 	/* The scheduler's */

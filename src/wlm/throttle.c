@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <sched.h>
+
 #include "executor/executor.h"
 #include "executor/instrument.h"
 #include "miscadmin.h"
@@ -19,6 +21,8 @@
 #include "wlm/state.h"
 #include "wlm/throttle.h"
 #include "wlm/ticker.h"
+
+#define POINTS_PER_YIELD 1024
 
 typedef struct PausingFilter
 {
@@ -68,11 +72,23 @@ pause_process(void)
 	my_query->pause_until = 0;
 }
 
+/* The kernel may keep a process that has just woken waiting for several milliseconds. */
+static pg_noinline void
+give_way(void)
+{
+	static unsigned int points = 0;
+
+	if (++points % POINTS_PER_YIELD == 0 && INTERRUPTS_CAN_BE_PROCESSED())
+		(void) sched_yield();
+}
+
 static inline void
 pause_point(void)
 {
 	if (unlikely(my_query->pause_until != 0))
 		pause_process();
+	else if (unlikely(my_query->gives_way))
+		give_way();
 }
 
 static TupleTableSlot *
