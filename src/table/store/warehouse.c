@@ -21,8 +21,17 @@
 #include "table/store/ownership.h"
 #include "table/store/warehouse.h"
 
-#define ACID_VERSION "2"
-#define COMPACTED_METADATA "{\"thisFileVersion\":\"0\",\"dataFormat\":\"compacted\"}"
+/* A small file by which Hive knows what a directory holds. */
+typedef struct Marker
+{
+	const char *name;
+	const char *text;
+} Marker;
+
+/* Every directory has the first, and a compacted base has both. */
+static const Marker markers[] = {
+	{ACID_VERSION_FILE, "2"},
+	{ACID_METADATA_FILE, "{\"thisFileVersion\":\"0\",\"dataFormat\":\"compacted\"}"}};
 
 typedef enum Leftover
 {
@@ -107,14 +116,8 @@ warehouse_staging_path(const Storage *storage)
 	return path;
 }
 
-static void
-write_small_file(const char *directory, const char *name, const char *text, bool shared)
-{
-	write_file_at(psprintf("%s/%s", directory, name), 0, text, strlen(text), shared);
-}
-
 static char *
-stage_directory(const Storage *storage, List *files, bool compacted_base)
+stage_directory(const Storage *storage, List *files, int marker_count)
 {
 	bool shared = storage_is_shared(storage);
 	char *staging = warehouse_staging_path(storage);
@@ -129,9 +132,9 @@ stage_directory(const Storage *storage, List *files, bool compacted_base)
 		format_bucket_name(file->bucket, name);
 		(void) rename_path(file->path, psprintf("%s/%s", staging, name), false);
 	}
-	if (compacted_base)
-		write_small_file(staging, ACID_METADATA_FILE, COMPACTED_METADATA, shared);
-	write_small_file(staging, ACID_VERSION_FILE, ACID_VERSION, shared);
+	for (int i = 0; i < marker_count; i++)
+		write_file_at(psprintf("%s/%s", staging, markers[i].name), 0, markers[i].text,
+					  strlen(markers[i].text), shared);
 	return staging;
 }
 
@@ -146,7 +149,7 @@ owe_sync(List **paths, const char *path)
 
 /* Even a level that was there, since whoever made it may not have synced it yet. */
 static void
-owe_syncs(const Storage *storage, const char *directory, List *entries, bool compacted_base)
+owe_syncs(const Storage *storage, const char *directory, List *entries, int marker_count)
 {
 	char *level = pstrdup(directory);
 	ListCell *cell;
@@ -154,15 +157,14 @@ owe_syncs(const Storage *storage, const char *directory, List *entries, bool com
 	foreach(cell, entries)
 		if (entry_has_file(lfirst(cell)))
 			owe_sync(&unsynced_files, data_file_path(storage, lfirst(cell)));
-	if (compacted_base)
-		owe_sync(&unsynced_files, psprintf("%s/%s", directory, ACID_METADATA_FILE));
-	owe_sync(&unsynced_files, psprintf("%s/%s", directory, ACID_VERSION_FILE));
+	for (int i = 0; i < marker_count; i++)
+		owe_sync(&unsynced_files, psprintf("%s/%s", directory, markers[i].name));
 	for (; strlen(level) >= strlen(storage->location); get_parent_directory(level))
 		owe_sync(&unsynced_directories, level);
 }
 
 static void
-log_placement(const Storage *storage, const char *directory, List *entries, bool compacted_base)
+log_placement(const Storage *storage, const char *directory, List *entries, int marker_count)
 {
 	ListCell *cell;
 
@@ -173,9 +175,8 @@ log_placement(const Storage *storage, const char *directory, List *entries, bool
 		if (entry_has_file(entry))
 			log_file(data_file_path(storage, entry), entry->bytes, entry->checksums);
 	}
-	if (compacted_base)
-		log_small_file(psprintf("%s/%s", directory, ACID_METADATA_FILE), COMPACTED_METADATA);
-	log_small_file(psprintf("%s/%s", directory, ACID_VERSION_FILE), ACID_VERSION);
+	for (int i = 0; i < marker_count; i++)
+		log_small_file(psprintf("%s/%s", directory, markers[i].name), markers[i].text);
 }
 
 static int
@@ -242,8 +243,8 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 					   .directory_name = name,
 					   .name = "",
 					   .directory = *directory};
-	bool compacted_base = compacted && directory->kind == DIRECTORY_BASE;
-	char *staging = stage_directory(storage, files, compacted_base);
+	int marker_count = compacted && directory->kind == DIRECTORY_BASE ? lengthof(markers) : 1;
+	char *staging = stage_directory(storage, files, marker_count);
 	char *parent =
 		psprintf("%s%s%s", storage->location, partition[0] ? "/" : "", placed.partition_path);
 	char *path;
@@ -265,8 +266,8 @@ warehouse_place(const Storage *storage, const char *partition, const AcidDirecto
 
 	entries = entries_for_files(&placed, files);
 	if (path_needs_wal(path))
-		log_placement(storage, path, entries, compacted_base);
-	owe_syncs(storage, path, entries, compacted_base);
+		log_placement(storage, path, entries, marker_count);
+	owe_syncs(storage, path, entries, marker_count);
 	return entries;
 }
 
