@@ -117,8 +117,8 @@ choose_paths(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *ent
 
 	if (next_pathlist_hook != NULL)
 		next_pathlist_hook(root, rel, index, entry);
-	if (entry->rtekind != RTE_RELATION || entry->inh || IS_DUMMY_REL(rel) ||
-		!is_acid_hive_relid(entry->relid))
+	if (entry->rtekind != RTE_RELATION || entry->inh || !is_acid_hive_relid(entry->relid) ||
+		IS_DUMMY_REL(rel))
 		return;
 
 	rel->partial_pathlist = NIL;
