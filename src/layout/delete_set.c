@@ -8,7 +8,6 @@
  */
 #include "layout/delete_set.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define FIRST_CAPACITY 16
@@ -65,15 +64,6 @@ key_precedes(const WordKey *a, const WordKey *b)
 	return a->number < b->number;
 }
 
-static int
-compare_words(const void *a, const void *b)
-{
-	const WordKey *left = &((const Word *) a)->key;
-	const WordKey *right = &((const Word *) b)->key;
-
-	return key_precedes(left, right) ? -1 : !keys_equal(left, right);
-}
-
 DeleteSet *
 delete_set_create(const OrcEnv *env)
 {
@@ -84,24 +74,63 @@ delete_set_create(const OrcEnv *env)
 	return set;
 }
 
+static const Word *
+end_of_run(const Word *word, const Word *end)
+{
+	if (word == end)
+		return end;
+	while (word + 1 < end && key_precedes(&word[0].key, &word[1].key))
+		word++;
+	return word + 1;
+}
+
+/* Merges the ascending runs that lie before and after "middle".  Returns the output's end. */
+static Word *
+merge_runs(const Word *left, const Word *middle, const Word *end, Word *output)
+{
+	const Word *right = middle;
+
+	for (; left < middle || right < end; output++)
+	{
+		if (right == end || (left < middle && key_precedes(&left->key, &right->key)))
+			*output = *left++;
+		else
+		{
+			*output = *right++;
+			if (left < middle && keys_equal(&left->key, &output->key))
+				output->bits |= (left++)->bits;
+		}
+	}
+	return output;
+}
+
+/* Each delete file adds one ascending run, so merging beats a general sort. */
 static void
 coalesce(DeleteSet *set)
 {
-	size_t last = 0;
-
-	if (set->sorted)
-		return;
-	set->env.check_interrupts(set->env.context);
-	qsort(set->words, set->count, sizeof(Word), compare_words);
-	for (size_t i = 1; i < set->count; i++)
+	while (!set->sorted)
 	{
-		if (keys_equal(&set->words[i].key, &set->words[last].key))
-			set->words[last].bits |= set->words[i].bits;
-		else
-			set->words[++last] = set->words[i];
+		const Word *end = set->words + set->count;
+		const Word *next = set->words;
+		Word *merged;
+		Word *output;
+		size_t merges;
+
+		set->env.check_interrupts(set->env.context);
+		output = merged = set->env.allocate(set->env.context, set->capacity * sizeof(Word));
+		for (merges = 0; next < end; merges++)
+		{
+			const Word *first = next;
+			const Word *middle = end_of_run(first, end);
+
+			next = end_of_run(middle, end);
+			output = merge_runs(first, middle, next, output);
+		}
+		set->env.release(set->env.context, set->words);
+		set->words = merged;
+		set->count = output - merged;
+		set->sorted = merges == 1;
 	}
-	set->count = last + 1;
-	set->sorted = true;
 }
 
 static void

@@ -117,7 +117,9 @@ memory_follows_the_rows_and_not_the_events(void **state)
 			delete_set_add(set, &(IdentityColumns){&write_id, &property, &row_id}, 1);
 	delete_set_seal(set);
 	assert_true(delete_set_contains(set, &(RowIdentity){1, 9999999, (int32_t) property}));
-	assert_in_range(host.peak_memory, 0, 32 << 20);
+
+	/* An array of 16 MB, and its copy during a merge.  Unmerged, the words would take 50. */
+	assert_in_range(host.peak_memory, 0, 33 << 20);
 	orc_pool_free(&host.pool);
 }
 
