@@ -341,7 +341,7 @@ def test_slots_add_up_under_errors_timeouts_and_plan_changes(wm):
         ALTER POOL other.etl SET PATH = batch;
         ALTER RESOURCE PLAN other ENABLE""")
     statements = [READ, "SELECT 1 / (n - 1) FROM t", "SELECT pg_sleep(random() / 15) FROM t"]
-    stop, outcomes = threading.Event(), set()
+    stop, outcomes, expected = threading.Event(), set(), {"ok", "22012", "57014"}
 
     def work(seed, connection):
         choice = random.Random(seed).choice
@@ -362,9 +362,10 @@ def test_slots_add_up_under_errors_timeouts_and_plan_changes(wm):
             excess = "SELECT max(running - query_parallelism) FROM acid_hive.wm_pool_stats"
             assert wm.admin.value(excess) <= 0
             time.sleep(0.005)
+        wait_until(lambda: expected <= outcomes, "each kind of outcome")
     finally:
         stop.set()
         for thread in threads:
             thread.join()
-    assert {"ok", "22012", "57014"} <= outcomes <= {"ok", "22012", "57014", "53400"}
+    assert outcomes <= {*expected, "53400"}
     wm.wait_until_empty()

@@ -174,6 +174,7 @@ def test_sweep_takes_only_our_own_leftovers(make_cluster):
     insert_each(conn, [3])
     table = location(conn)
     system = table.parent.name.partition("_")[0]
+    cluster.stop()
 
     def plant(path):
         relative = path.relative_to(cluster.directory)
@@ -199,7 +200,7 @@ def test_sweep_takes_only_our_own_leftovers(make_cluster):
     ]
     (table / "p=1").symlink_to(outside)
 
-    cluster.restart()
+    cluster.start()
     wait_until(lambda: not any(path.exists() for path in ours), "the leftovers to go")
     conn = cluster.connect()
     wait_until_idle(conn)
@@ -239,7 +240,7 @@ def test_expired_batch_is_removed(make_cluster):
     conn = make_cluster({"acid_hive.reaper_interval": "100ms", **QUICK}).connect()
     create(conn)
     wait_until_idle(conn)
-    txn = conn.value("SELECT acid_hive.open_txn(ttl => '1s')")
+    txn = conn.value("SELECT acid_hive.open_txn(ttl => '3s')")
     conn.execute(f"SET acid_hive.txn_id = {txn}")
     insert_each(conn, [1])
     conn.execute("RESET acid_hive.txn_id")

@@ -392,8 +392,9 @@ def test_random_writers_race_the_workers(make_cluster, seed):
     assert errors == []
     assert conn.value(differences) == 0
     wait_until_tidy(conn)
-    states = set(conn.column("SELECT state FROM acid_hive.show_compactions"))
-    assert "succeeded" in states and "failed" not in states
+    states = "SELECT state FROM acid_hive.show_compactions"
+    wait_until(lambda: "succeeded" in conn.column(states), "a compaction to succeed")
+    assert "failed" not in conn.column(states)
     assert "ERROR" not in cluster.log()
 
 

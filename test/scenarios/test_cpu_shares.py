@@ -27,6 +27,8 @@ PARALLEL = """
     SET max_parallel_workers_per_gather = 4; SET min_parallel_table_scan_size = 0;
     SET parallel_setup_cost = 0; SET parallel_leader_participation = off
 """
+# After this long the last query of a fifo pool takes a turn from the first.
+OVERDUE_SECONDS = 2
 
 
 class Pools:
@@ -138,7 +140,9 @@ def test_unannounced_wait_keeps_no_core(pools):
         wait_until(lambda: not pools.ever_paused(), "a stretch without a pause", timeout=10)
         assert not blocked.done()
     finally:
-        os.close(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK))
+        # Each tick interrupts that open(), so the pipe may have no reader just now.
+        with pipe.open("r+b", buffering=0):
+            pipe.unlink()
 
 
 @pytest.mark.parametrize(
@@ -215,6 +219,7 @@ def test_server_stops_while_queries_are_paused(make_cluster):
 def test_last_in_a_fifo_pool_waits_but_gives_up_its_lock_in_the_end(pools):
     pools.activate(small=0.5, policy="fifo")
     first = pools.start("small")
+    overdue_at = time.monotonic() + OVERDUE_SECONDS
     holder = pools.start(
         "small",
         """DO $$ BEGIN
@@ -223,7 +228,7 @@ def test_last_in_a_fifo_pool_waits_but_gives_up_its_lock_in_the_end(pools):
            END $$""",
     )
     pools.wait_until_paused(holder.pid)
-    assert first.pid not in pools.ever_paused()
+    assert first.pid not in pools.ever_paused() or time.monotonic() > overdue_at
     Background(pools.connect("large"), "SELECT pg_advisory_xact_lock(1)").result(timeout=30)
     holder.result()
     assert not first.done()

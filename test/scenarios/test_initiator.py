@@ -95,7 +95,7 @@ def test_settings_take_effect_on_reload(make_cluster):
     filled(conn, deltas=11, auto=True)
     filled(conn, "u", deltas=3, auto=True)
     reason = "SELECT waiting_for FROM acid_hive.show_workers WHERE worker = 'initiator'"
-    assert conn.column(reason) == ["acid_hive.initiator_on, which is off"]
+    wait_until(lambda: conn.column(reason) == ["acid_hive.initiator_on, which is off"], "a reason")
 
     cluster.reload({"acid_hive.initiator_on": True})
     wait_for_directories(conn, ["base_0000011"])
@@ -146,7 +146,7 @@ def test_priority_age_and_abort_in_the_queue(make_cluster):
     for name in ("plain", "urgent", "aborted", "old"):
         filled(conn, name, deltas=2)
         ids[name] = request(conn, "major", name)
-    assert "acid_hive.compactor_workers is 0" in shown(conn, ids["plain"], "waiting_for")
+    wait_for_reason(conn, ids["plain"], "acid_hive.compactor_workers is 0")
     assert conn.value("SELECT acid_hive.set_compaction_priority(%s, 1)", [ids["urgent"]])
     assert conn.value("SELECT acid_hive.set_compaction_priority(%s, -5)", [ids["old"]])
     assert conn.value("SELECT acid_hive.abort_compaction(%s)", [ids["aborted"]])

@@ -19,6 +19,7 @@ from maintenance import (
     shown,
     wait_for,
     wait_for_state,
+    wait_until_idle,
     wait_until_tidy,
 )
 from support import wait_until
@@ -100,6 +101,8 @@ def test_compaction(db, conn, point, action):
 @pytest.mark.parametrize("action", ACTIONS)
 def test_initiator(db, conn, action):
     insert_each(conn, range(3, 10))
+    # An initiator that these writes have woken could crash the server before ALTER commits.
+    wait_until_idle(conn)
     fault = Fault(db.cluster, "initiate_before_commit", action)
     with suppress(psycopg.OperationalError):
         conn.execute("ALTER TABLE t SET (no_auto_compaction = false)")

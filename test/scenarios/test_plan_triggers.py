@@ -24,6 +24,10 @@ def trigger(name, rule, pool="POOL default"):
     return f"CREATE TRIGGER p.{name} WHEN {rule}; ALTER TRIGGER p.{name} ADD TO {pool};"
 
 
+def add_to_active_plan(wm, triggers):
+    wm.change(triggers.replace(" p.", " q."))
+
+
 def killed_by(name):
     return raises_sqlstate("57014", f'due to trigger "{name}"')
 
@@ -57,12 +61,18 @@ def test_kill(wm):
 
 
 def test_kill_ends_a_session_that_keeps_catching_it(wm):
-    wm.activate(trigger("stop", "ELAPSED_TIME > 20 DO KILL"))
+    # The outer block catches a cancellation that falls between two rounds of the inner loop.
     stubborn = """DO $$ BEGIN LOOP
-        BEGIN PERFORM pg_sleep(60) FROM t; EXCEPTION WHEN query_canceled THEN END;
+        BEGIN LOOP
+            BEGIN PERFORM pg_sleep(60) FROM t; EXCEPTION WHEN query_canceled THEN END;
+        END LOOP; EXCEPTION WHEN query_canceled THEN END;
     END LOOP; END $$"""
+    wm.activate()
+    query = Background(wm.user(), stubborn)
+    wait_until(lambda: wm.stats("admitted") == (1,), "the statement to be inside both blocks")
+    add_to_active_plan(wm, trigger("stop", "ELAPSED_TIME > 20 DO KILL"))
     with pytest.raises(psycopg.OperationalError, match='connection due to trigger "stop"'):
-        Background(wm.user(), stubborn).result(20)
+        query.result(20)
     wm.wait_until_empty()
 
 
@@ -70,7 +80,7 @@ def test_kill_ends_a_session_that_keeps_catching_it(wm):
     "statement", ["SELECT generate_series(1, 1e10::bigint) FROM t", "COPY t FROM STDIN"]
 )
 def test_kill_takes_the_slot_from_a_stalled_client(wm, statement):
-    wm.activate(trigger("stop", "ELAPSED_TIME > 200 DO KILL"))
+    wm.activate(trigger("stop", "EXECUTION_TIME > 200 DO KILL"))
     stalled = wm.user()
     stalled.pgconn.send_query(statement.encode())
     wait_until(lambda: wm.stats("admitted") == (1,), "the statement to start")
@@ -80,17 +90,22 @@ def test_kill_takes_the_slot_from_a_stalled_client(wm, statement):
 
 
 def test_each_statement_has_its_own_counters(wm):
-    wm.activate(trigger("stop", "ELAPSED_TIME > 500 DO KILL"))
-    wm.user().execute("SELECT pg_sleep(0.1) FROM t;" * 6)
-    assert wm.admin.rows(EVENTS) == []
+    wm.activate(trigger("note", "ELAPSED_TIME > 30 DO LOG"))
+    wm.user().execute("SELECT pg_sleep(0.15) FROM t;" * 3)
+    counted_from_after_the_last = """
+        SELECT fired_at - value * interval '1 ms' >= lag(fired_at) OVER (ORDER BY fired_at)
+        FROM acid_hive.wm_events ORDER BY fired_at"""
+    assert wm.admin.column(counted_from_after_the_last) == [None, True, True]
 
 
 def test_elapsed_time_includes_the_queue_and_execution_time_does_not(wm):
-    wm.activate(
-        trigger("elapsed", "ELAPSED_TIME > 100 DO LOG")
-        + trigger("executed", "EXECUTION_TIME > 100 DO LOG")
-    )
+    wm.activate()
     holder, waiter = wm.hold(), wm.hold(state="QUEUED")
+    add_to_active_plan(
+        wm,
+        trigger("elapsed", "ELAPSED_TIME > 100 DO LOG")
+        + trigger("executed", "EXECUTION_TIME > 100 DO LOG"),
+    )
     time.sleep(0.3)
     values = "SELECT value FROM acid_hive.wm_events WHERE pid = %s ORDER BY trigger_name"
     assert wm.admin.column(values, [waiter.pid]) == [], "the queued are not checked"
@@ -127,14 +142,14 @@ def test_log_fires_once_and_changes_nothing(wm):
 def test_move_frees_the_slot_and_changes_the_triggers(wm):
     wm.activate(
         trigger("slow", "ELAPSED_TIME > 30 DO MOVE TO etl")
-        + trigger("former", "ELAPSED_TIME > 400 DO KILL")
-        + trigger("stop", "ELAPSED_TIME > 500 DO KILL", "POOL etl")
+        + trigger("former", "TEMP_BYTES > 0 DO KILL")
+        + trigger("stop", "TEMP_BYTES > '1MB' DO KILL", "POOL etl")
     )
-    user = wm.user()
-    query = wm.wait_for(Background(user, SLEEP), "RUNNING", "etl")
+    spill = "SELECT {}, (SELECT count(*) FROM generate_series(1, 200000)), pg_sleep(60) FROM t"
+    query = wm.hold(wm.user(options="-c work_mem=64"), pool="etl", query=spill)
     assert wm.stats("running, moves_out") == (0, 1)
     with killed_by("stop"):
-        query.result()
+        query.release()
     assert wm.admin.rows(EVENTS) == [
         ("slow", "MOVE", "default", "etl"),
         ("stop", "KILL", "etl", None),
@@ -180,7 +195,7 @@ def test_kill_beats_move_and_watches_the_unmanaged(wm):
 def test_a_new_plans_triggers_apply_to_running_queries(wm):
     wm.activate()
     query = wm.hold()
-    wm.change(trigger("stop", "ELAPSED_TIME > 0 DO KILL").replace(" p.", " q."))
+    add_to_active_plan(wm, trigger("stop", "ELAPSED_TIME > 0 DO KILL"))
     with killed_by("stop"):
         query.result()
 
@@ -197,7 +212,7 @@ def test_a_function_that_catches_a_refusal_is_still_watched(wm):
         END $$""",
     )
     wait_until(lambda: wm.stats("rejections") == (1,), "the refusal")
-    wm.change(trigger("stop", "CPU_TIME > 100 DO KILL").replace(" p.", " q."))
+    add_to_active_plan(wm, trigger("stop", "CPU_TIME > 100 DO KILL"))
     with killed_by("stop"):
         catcher.result(10)
 

@@ -124,15 +124,19 @@ def test_removal_is_a_recovery_conflict(make_cluster):
     conn = primary.connect()
     maintenance.filled(conn)
     logged = {"log_recovery_conflict_waits": True, "deadlock_timeout": "10ms"}
-    standby = primary.standby(logged | {"max_standby_streaming_delay": "500ms"})
-    reader = standby.connect()
-    reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    patient = primary.standby(logged | {"max_standby_streaming_delay": -1})
+    hasty = primary.standby({"max_standby_streaming_delay": 0})
+    spared, cancelled = patient.connect(), hasty.connect()
+    for reader in (spared, cancelled):
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     maintenance.wait_for_state(conn, maintenance.compact(conn, "major"), "succeeded")
-    primary.wait_for_replay(standby)
+
+    patient.wait_for_log("for acid_hive/REMOVE")
+    assert len(maintenance.contents(spared)) == 3
+    primary.wait_for_replay(hasty)
     with pytest.raises(psycopg.OperationalError, match="conflict with recovery"):
-        maintenance.contents(reader)
-    assert "for acid_hive/REMOVE" in standby.log()
-    assert len(maintenance.contents(standby.connect())) == 3
+        maintenance.contents(cancelled)
+    assert len(maintenance.contents(hasty.connect())) == 3
 
 
 def test_backup_and_point_in_time_recovery(primary):

@@ -165,9 +165,8 @@ def test_conversion_to_heap_loses_no_staged_row(conn, table):
 @pytest.mark.parametrize("change", ["ALTER id TYPE bigint", "SET ACCESS METHOD heap"])
 def test_rewrite_after_own_commit_txn_loses_no_row(conn, table, change):
     txn = conn.value("SELECT acid_hive.open_txn()")
-    conn.execute(
-        f"SET lock_timeout = '3s'; BEGIN; SET acid_hive.txn_id = {txn}; INSERT INTO t VALUES (3, 3)"
-    )
+    conn.execute("SET lock_timeout = '30s'")
+    conn.execute(f"BEGIN; SET acid_hive.txn_id = {txn}; INSERT INTO t VALUES (3, 3)")
     conn.execute(f"RESET acid_hive.txn_id; SELECT acid_hive.commit_txn({txn})")
     assert rows(conn) == [(1, 1), (2, 2), (3, 3)]
     # The Hive transaction keeps its lock until this one has committed.

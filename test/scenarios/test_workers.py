@@ -47,12 +47,16 @@ def test_nothing_runs_when_idle(make_cluster):
     wait_until(lambda: len(conn.rows(OURS)) == 1, "the workers to exit")
 
     pid = launcher_pid(conn)
-    time.sleep(0.3)
-    before = times_woken(pid)
-    for _ in range(10):
-        assert len(contents(conn)) == 11
-        time.sleep(0.05)
-    assert times_woken(pid) == before
+
+    def sleeps_through_reads():
+        before = times_woken(pid)
+        for _ in range(10):
+            assert len(contents(conn)) == 11
+            time.sleep(0.05)
+        return times_woken(pid) == before
+
+    # It has yet to hear that the last worker has exited.
+    wait_until(sleeps_through_reads, "the launcher to sleep", 10)
     assert conn.rows("SELECT worker, state FROM acid_hive.show_workers") == [
         ("launcher", "running")
     ]
@@ -176,6 +180,8 @@ def test_shutdown_during_a_wait_for_a_synchronous_standby(make_cluster, mode):
         id_ = request(conn, "major")
         pid = pause.wait()
         cluster.reload({"synchronous_standby_names": "absent"})
+        # Commits wait only once the checkpointer has read that setting.
+        conn.execute("CHECKPOINT")
     waiting = "SELECT FROM pg_stat_activity WHERE pid = %s AND wait_event = 'SyncRep'"
     wait_until(lambda: conn.rows(waiting, [pid]), "the wait for the standby")
     conn.close()

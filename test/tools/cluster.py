@@ -150,6 +150,8 @@ class Cluster:
             before = connection.value(loaded)
             connection.execute("SELECT pg_reload_conf()")
             wait_until(lambda: connection.value(loaded) != before, "the reload")
+        # The postmaster takes no connection until it has told the last of them.
+        self.connect().close()
 
     # Starting and stopping
 
@@ -290,6 +292,9 @@ class Cluster:
 
     def close_connections(self) -> None:
         for connection in self._connections:
+            # A Background statement that has just lost its server may still be inside libpq.
+            if connection.lock.acquire(timeout=1):
+                connection.lock.release()
             connection.close()
         self._connections = []
 
