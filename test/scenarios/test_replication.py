@@ -205,6 +205,7 @@ def test_failover_to_a_synchronous_standby_and_rewind(primary):
     standby = primary.standby()
     primary.reload({"synchronous_standby_names": "standby"})
     conn = primary.connect()
+    conn.execute("CHECKPOINT")  # Commits wait only once the checkpointer has read the setting.
     wait_until(lambda: conn.column("SELECT sync_state FROM pg_stat_replication") == ["sync"])
     with running_traffic(primary) as traffic:
         txn = conn.value("SELECT acid_hive.open_txn()")

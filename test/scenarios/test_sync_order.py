@@ -51,6 +51,7 @@ class History:
 def play(cluster, is_shared):
     conn, reader = cluster.connect(), cluster.connect()
     conn.execute("CREATE EXTENSION acid_hive; CREATE EXTENSION pg_walinspect")
+    maintenance.wait_until_idle(conn)
     start = conn.value("SELECT pg_current_wal_flush_lsn()")
     published = set()
 
@@ -63,7 +64,7 @@ def play(cluster, is_shared):
             published |= set(conn.rows(PUBLISHED))
         retired = conn.rows(RETIRED)
         reader.close()
-        wait_until(lambda: not conn.rows(RETIRED), "the cleaner", 10)
+        wait_until(lambda: not conn.rows(RETIRED), "the cleaner")
 
     history, commits = History(is_shared, calls), {}
     for lsn, xid, manager, kind, description, in_storages in conn.rows(RECORDS, [start]):

@@ -76,15 +76,19 @@ def traced(cluster):
     output, messages = cluster.directory / "trace", cluster.directory / "trace.log"
     options = ["--follow-forks", "-xx", "-y", f"--string-limit={1 << 22}"]
     options += [f"--output={output}", f"--trace=/^({'|'.join(KINDS.values())})$"]
-    options += [f"--attach={pid}" for pid in [cluster.pid, *cluster.children()]]
+    children = cluster.children()
+    options += [f"--attach={pid}" for pid in [cluster.pid, *children]]
     calls = []
+
+    def attached(*pids):
+        return all(f"Process {pid} attached" in messages.read_text() for pid in pids)
 
     with messages.open("w") as log, subprocess.Popen(["strace", *options], stderr=log) as strace:
         try:
-            attached = f"Process {cluster.pid} attached"
-            wait_until(lambda: attached in messages.read_text() or strace.poll() is not None)
-            if attached not in messages.read_text():
+            wait_until(lambda: attached(cluster.pid) or strace.poll() is not None)
+            if not attached(cluster.pid):
                 pytest.skip(f"tracing is not allowed here: {messages.read_text()}")
+            wait_until(lambda: attached(*children & cluster.children()), "strace to attach")
             yield calls
         finally:
             strace.send_signal(signal.SIGINT)
