@@ -343,6 +343,15 @@ is_settled(List *rows, int index, int64 horizon)
 		   Max(ids->txn_id, ids->commit_id) < horizon;
 }
 
+/* A settled row may be the mark of an open transaction that is older than the next row's. */
+static bool
+may_be_high_water_mark(List *rows, int index, int64 horizon)
+{
+	const WriteIds *next = list_nth(rows, index + 1);
+
+	return next->txn_id >= horizon;
+}
+
 /* Replaces a run of committed rows with one.  Returns the index of its last. */
 static int
 merge_run(Relation table, List *rows, int start, int64 horizon)
@@ -383,10 +392,10 @@ merge_write_ids(int64 horizon)
 
 		if (!is_settled(rows, i, horizon))
 			continue;
-		if (ids->commit_id == 0)
-			CatalogTupleDelete(table, &ids->tid);
-		else
+		if (ids->commit_id != 0)
 			i = merge_run(table, rows, i, horizon);
+		else if (!may_be_high_water_mark(rows, i, horizon))
+			CatalogTupleDelete(table, &ids->tid);
 	}
 	table_close(table, NoLock);
 }

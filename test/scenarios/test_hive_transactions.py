@@ -40,8 +40,8 @@ def test_a_read_only_transaction_cannot_commit(conn):
 
 @pytest.mark.parametrize("end", ["COMMIT", "ROLLBACK"])
 def test_a_committing_transaction_does_not_expire(db, conn, end):
-    txn = call(conn, "open_txn", "1s")
     committer = db.connect()
+    txn = call(committer, "open_txn", "1s")
     committer.execute(f"BEGIN; SELECT acid_hive.commit_txn({txn})")
     outlive(conn, txn)
     assert call(conn, "txn_status", txn) == "OPEN"
@@ -228,6 +228,16 @@ def test_write_ids_are_distinct_while_the_reaper_merges_them(make_cluster):
     wait_until(lambda: conn.value(rows) <= 10, "the rows to be merged")
     aborted = ",".join(str(key) for key in sorted(ended) if ended[key] == "abort")
     assert valid(conn) == f"160:{NONE_OPEN}::{aborted}"
+
+
+def test_the_reaper_changes_no_snapshot(make_cluster):
+    conn = make_cluster({"acid_hive.reaper_interval": "100ms"}).connect()
+    aborted, reader = write(conn), call(conn, "open_txn")
+    write(conn, "commit")
+    call(conn, "abort_txn", aborted)
+    listed = "SELECT txn_id FROM acid_hive.show_transactions"
+    wait_until(lambda: conn.column(listed) == [reader], "the reaper")
+    assert valid(conn, reader) == f"1:{NONE_OPEN}::1"
 
 
 def test_our_own_tables_have_no_outside_write_ids(conn):
