@@ -66,7 +66,7 @@ def _move_and_kill(n: Narrator) -> None:
     report = n.analyst.launch(SLOW_QUERY)
     for pool in ("default", "etl"):
         _wait_for(n, report, pool, "RUNNING")
-        n.check(f"it runs in {pool}", _show_queries(n), [(pool, "RUNNING")])
+        _show_queries(n)
     found = None
     try:
         report.result()
@@ -74,3 +74,6 @@ def _move_and_kill(n: Narrator) -> None:
         show(f"ERROR {error.sqlstate}: {error}")
         found = (error.sqlstate, "etlkill" in str(error))
     n.check("its error names the trigger", found, ("57014", True))
+    events = n.dba.query("SELECT pool, action, target_pool FROM acid_hive.wm_events")
+    history = [("default", "MOVE", "etl"), ("etl", "KILL", None)]
+    n.check("it was moved from default to etl, and killed there", events, history)

@@ -47,7 +47,7 @@ def append_unguarded(client, table, name):
 
 def expire(client, table, _):
     while True:
-        with locked_table(client, table, ttl=2):
+        with locked_table(client, table):
             table.maintenance.expire_snapshots().older_than(datetime.now(timezone.utc)).commit()
 
 

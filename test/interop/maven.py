@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 
 from installation import BUILD, run_checked
 
@@ -23,5 +24,8 @@ def classpath(pom):
     """The pom's dependencies, downloaded when first asked for."""
     listing = BUILD / "interop" / f"{hashlib.sha256(pom.read_bytes()).hexdigest()[:16]}.classpath"
     if not listing.exists():
-        mvn(pom, BUILD_CLASSPATH, f"-Dmdep.outputFile={listing}")
+        # Another test may be about to read it, so it appears whole.
+        draft = listing.with_suffix(f".{os.getpid()}")
+        mvn(pom, BUILD_CLASSPATH, f"-Dmdep.outputFile={draft}")
+        draft.rename(listing)
     return listing.read_text()

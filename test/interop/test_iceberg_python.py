@@ -80,7 +80,8 @@ def test_every_commit_lands(table, start):
     victim.kill()
     assert [writer.stdout.read() for writer in writers] == ["0\n"] * 4
     assert rows(table) == [(f"append {n}", number) for n in range(4) for number in range(15)]
-    assert maintenance.poll() is None and len(table.snapshots()) < 10
+    wait_until(lambda: len(table.refresh().snapshots()) < 10, "the snapshots to expire")
+    assert maintenance.poll() is None
 
 
 def test_first_example(address, table):

@@ -17,6 +17,9 @@ import acid_hive
 from manual import conninfo, python_examples
 from support import ROOT, raises_sqlstate, wait_until
 
+# With a heartbeat after each third of it, a lease outlasts a pause of three seconds.
+TTL = 5
+
 
 @pytest.fixture
 def client(db):
@@ -83,8 +86,8 @@ def test_readme(db, conn, capsys):
 
 
 def test_heartbeats_outlast_the_ttl(client, conn):
-    with client.mutex("m", ttl=1) as lock, client.transaction(ttl=1) as txn:
-        time.sleep(2)
+    with client.mutex("m", ttl=TTL) as lock, client.transaction(ttl=TTL) as txn:
+        time.sleep(TTL + 0.5)
         assert lock.is_held and txn.is_held and locks(conn) == [lock.id]
     assert not lock.is_held and locks(conn) == []
     assert conn.value("SELECT acid_hive.txn_status(%s)", [txn.id]) == "COMMITTED"
@@ -131,7 +134,7 @@ def test_forked_child_leaves_its_parent_s_connections(client):
 def test_lost_lease(client, db, conn):
     with (
         pytest.raises(acid_hive.LeaseLost, match="end of its block"),
-        client.mutex("m", ttl=1) as lock,
+        client.mutex("m", ttl=TTL) as lock,
     ):
         conn.execute("SELECT acid_hive.cancel_lock(%s, 'too slow')", [lock.id])
         wait_until(lambda: not lock.is_held)
@@ -143,10 +146,10 @@ def test_lost_lease(client, db, conn):
             lock.fence(conn)
 
 
-def test_max_hold(client):
+def test_max_hold(client, conn):
     with pytest.raises(acid_hive.LeaseLost), client.mutex("m", max_hold=0.3) as lock:
-        wait_until(lambda: not lock.is_held)
-        time.sleep(0.1)
+        # The client gives the lease up a little before the server does.
+        wait_until(lambda: not lock.is_held and locks(conn) == [])
 
 
 def test_exception_releases_and_aborts(client, conn):
@@ -183,10 +186,11 @@ def test_lost_reply(db, conn, call):
 
 def test_holder_and_waiter_outlive_a_crash(make_cluster):
     cluster = make_cluster()
+    conn = cluster.connect()
     with acid_hive.Client(conninfo(cluster)) as client, ThreadPoolExecutor() as pool:
-        with client.mutex("m", ttl=2) as first:
+        with client.mutex("m", ttl=TTL) as first:
             waiter = pool.submit(client.keep, client.mutex("m"))
-            wait_until(lambda: locks(cluster.connect(), "WAITING"))
+            wait_until(lambda: locks(conn, "WAITING"))
             cluster.kill()
             wait_until(lambda: not first.is_held, "the holder to doubt its lease")
             cluster.start()

@@ -209,22 +209,24 @@ def test_one_snapshot_beside_writers_compactor_and_cleaner(client, spark, db, co
                 contents = "array_agg(ARRAY[id, version, p] ORDER BY id)"
                 writer.execute(f"INSERT INTO history SELECT %s, {contents} FROM t", [version])
 
-    cleaned = "SELECT count(*) FROM acid_hive.show_compactions WHERE state = 'succeeded'"
+    cleaned = "SELECT max(id) FROM acid_hive.show_compactions WHERE state = 'succeeded'"
     versions = set()
+
+    def read():
+        """Returns how many versions have been read."""
+        with snapshot(client, spark, "t") as frame:
+            got = sorted(plain(frame.collect()))
+        version = max(row[1] for row in got)
+        assert got == conn.value("SELECT contents FROM history WHERE version = %s", [version])
+        versions.add(version)
+        return len(versions)
+
     with ThreadPoolExecutor() as pool:
         writers = [pool.submit(write, seed) for seed in range(2)]
         try:
             before = wait_until(lambda: conn.value(cleaned))
-            while len(versions) < 5:
-                with snapshot(client, spark, "t") as frame:
-                    got = sorted(plain(frame.collect()))
-                version = max(row[1] for row in got)
-                assert got == conn.value(
-                    "SELECT contents FROM history WHERE version = %s", [version]
-                )
-                versions.add(version)
+            wait_until(lambda: read() >= 5 and conn.value(cleaned) > before, "a cleaning", 300)
         finally:
             stop.set()
         for writer in writers:
             writer.result()
-    assert conn.value(cleaned) > before

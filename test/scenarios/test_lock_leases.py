@@ -109,8 +109,8 @@ def test_heartbeats_extend_the_ttl_and_write_nothing(conn):
 
 
 def test_heartbeats_cannot_extend_the_maximum_hold_time(conn):
-    lock_id = hold(conn, max_hold="300ms")
     with raises_sqlstate("LK001", "maximum hold time"):
+        lock_id = hold(conn, max_hold="300ms")
         for _ in range(1000):
             call(conn, "heartbeat", lock_id=lock_id)
             time.sleep(0.02)
@@ -123,9 +123,9 @@ def test_heartbeats_cannot_extend_the_maximum_hold_time(conn):
 @pytest.mark.parametrize("end", ["expiry", "unlock", "abort", "commit"])
 def test_a_fence_keeps_the_lock_from_passing_on(db, conn, end):
     txn = call(conn, "open_txn") if end in ("abort", "commit") else None
-    lock_id = hold(conn, ttl="1s" if end == "expiry" else "1h", txn_id=txn)
     writer = db.connect()
     with writer.transaction():
+        lock_id = hold(writer, ttl="1s" if end == "expiry" else "1h", txn_id=txn)
         call(writer, "fence", lock_id)
         successor = queue(conn)
         if end == "expiry":

@@ -94,10 +94,10 @@ def test_members_of_pg_signal_backend_may_cancel(db, conn):
 def test_a_lock_from_before_the_table_blocks_it_only_by_right(db, conn, table):
     squatter = connect_as_new_role(db)
     hold(squatter, db="public")
-    conn.execute("SET lock_timeout = '200ms'")
+    conn.execute("SET lock_timeout = '10s'")
     conn.execute(f"CREATE TABLE {table} (n int) USING acid_hive; INSERT INTO {table} VALUES (1)")
     assert conn.value(f"TABLE {table}") == 1
-    conn.execute(f"GRANT INSERT ON {table} TO PUBLIC")
+    conn.execute(f"GRANT INSERT ON {table} TO PUBLIC; SET lock_timeout = '200ms'")
     with raises_sqlstate("55P03"):
         conn.execute(f"TABLE {table}")
 

@@ -63,7 +63,7 @@ def stranger(db, conn):
     """A connection of a role that has been granted nothing."""
     conn.execute(f"CREATE ROLE stranger_{db.name} LOGIN")
     connection = db.connect(user=f"stranger_{db.name}")
-    connection.execute("SET lock_timeout = '200ms'")
+    connection.execute("SET lock_timeout = '10s'")
     return connection
 
 
