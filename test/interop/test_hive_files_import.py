@@ -7,17 +7,11 @@ import shutil
 import pytest
 
 from every_type import PAIR, TYPES, Columns
-from hive_files import RELEASES, running_hive, snapshot
+from hive_files import snapshot
 from maintenance import create, location
 from support import ROOT, raises_sqlstate
 
 ID_AND_V = "id: int, v: string"
-
-
-@pytest.fixture(scope="module", params=RELEASES, ids="hive{}".format)
-def hive(request, tmp_path_factory):
-    with running_hive(request.param, tmp_path_factory.mktemp("hive")) as running:
-        yield running
 
 
 @pytest.fixture

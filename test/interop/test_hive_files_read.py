@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from every_type import PAIR, TYPES, Columns
-from hive_files import RELEASES, HiveError, running_hive, snapshot
+from hive_files import HiveError, snapshot
 from maintenance import (
     QUICK,
     compact,
@@ -31,12 +31,6 @@ SPLIT_BY_STRIPE = {
     "mapreduce.input.fileinputformat.split.maxsize": "1",
     "mapreduce.input.fileinputformat.split.minsize": "1",
 }
-
-
-@pytest.fixture(scope="module", params=RELEASES, ids="hive{}".format)
-def hive(request, tmp_path_factory):
-    with running_hive(request.param, tmp_path_factory.mktemp("hive")) as running:
-        yield running
 
 
 @pytest.fixture
