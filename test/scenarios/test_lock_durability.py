@@ -145,6 +145,7 @@ def test_a_promoted_standby_has_the_leases(make_cluster):
     standby = primary.standby()
     primary.reload({"synchronous_standby_names": "standby"})
     conn = primary.connect()
+    conn.execute("CHECKPOINT")  # Commits wait only once the checkpointer has read the setting.
     synced = "SELECT sync_state FROM pg_stat_replication"
     wait_until(lambda: conn.column(synced) == ["sync"], "the standby to be synchronous")
     lease, txn = hold(conn), updater(conn, "u")
