@@ -155,11 +155,17 @@ acid_hive_heartbeat(PG_FUNCTION_ARGS)
 {
 	int64 txn_id = optional_id_argument(fcinfo, 0);
 	int64 lock_id = optional_id_argument(fcinfo, 1);
+	TimestampTz deadline;
 
 	if (txn_id == 0 && lock_id == 0)
 		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 						errmsg("heartbeat needs a txn_id or a lock_id")));
-	PG_RETURN_TIMESTAMPTZ(lock_heartbeat(txn_id, lock_id));
+	deadline = lock_heartbeat(txn_id, lock_id);
+
+	/* As in show_locks.  Some drivers cannot read "infinity". */
+	if (deadline == DT_NOEND)
+		PG_RETURN_NULL();
+	PG_RETURN_TIMESTAMPTZ(deadline);
 }
 
 PG_FUNCTION_INFO_V1(acid_hive_unlock);

@@ -19,6 +19,7 @@
 #include "lock/lookup.h"
 #include "lock/queue.h"
 #include "lock/records.h"
+#include "lock/session.h"
 #include "lock/wait.h"
 
 SpaceAccess
@@ -160,6 +161,8 @@ give_answer(int64 lock_id)
 	}
 	if (request == NULL)
 		raise_ended_meanwhile(lock_id);
+	if (request->scope == SCOPE_SESSION && my_backend->originated)
+		keep_for_my_session(request);
 	request->answered = true;
 	if (request->txn_id == 0)
 		lease_renew(&request->lease);

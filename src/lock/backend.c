@@ -15,6 +15,7 @@
 #include "lock/owner.h"
 #include "lock/queue.h"
 #include "lock/request.h"
+#include "lock/session.h"
 #include "lock/space.h"
 
 Backend *my_backend = NULL;
@@ -60,7 +61,13 @@ abandon_attended(void)
 		queue_advance();
 	}
 	else
-		(dlist_head_element(Backend, caller, &request->callers))->originated = true;
+	{
+		Backend *heir = dlist_head_element(Backend, caller, &request->callers);
+
+		heir->originated = true;
+		if (request->scope == SCOPE_SESSION && request->end == END_NONE)
+			move_to_session(request, heir);
+	}
 }
 
 void
@@ -138,20 +145,31 @@ is_pinned_by_others(dlist_head *pins)
 	return has_pin(pins, false);
 }
 
-void
-pin(Request *request, Owner *txn)
+static void
+add_pin(dlist_head *of_target, dlist_head *of_backend, Request *request, Owner *txn)
 {
-	dlist_head *pins = request != NULL ? &request->pins : &txn->pins;
 	Pin *new_pin;
 
-	if (is_pinned_by_me(pins))
+	if (is_pinned_by_me(of_target))
 		return;
 	new_pin = lock_memory_alloc(sizeof(Pin));
 	new_pin->backend = my_backend;
 	new_pin->request = request;
 	new_pin->txn = txn;
-	dlist_push_tail(pins, &new_pin->of_target);
-	dlist_push_tail(&my_backend->pins, &new_pin->of_backend);
+	dlist_push_tail(of_target, &new_pin->of_target);
+	dlist_push_tail(of_backend, &new_pin->of_backend);
+}
+
+void
+pin(Request *request, Owner *txn)
+{
+	add_pin(request != NULL ? &request->pins : &txn->pins, &my_backend->pins, request, txn);
+}
+
+void
+pin_share(Request *request)
+{
+	add_pin(&request->shares, &my_backend->shares, request, NULL);
 }
 
 static void
@@ -167,6 +185,13 @@ drop_pins(dlist_head *pins)
 {
 	while (!dlist_is_empty(pins))
 		drop_pin(dlist_head_element(Pin, of_target, pins));
+}
+
+void
+drop_shares(void)
+{
+	while (!dlist_is_empty(&my_backend->shares))
+		drop_pin(dlist_head_element(Pin, of_backend, &my_backend->shares));
 }
 
 int64
@@ -374,18 +399,7 @@ at_backend_exit(int code, Datum unused)
 	LWLockReleaseAll();
 	release_since(TopSubTransactionId, false);
 	space_lock(MyDatabaseId);
-	if (!dlist_is_empty(&my_backend->session_requests))
-	{
-		expire_leases();
-		while (!dlist_is_empty(&my_backend->session_requests))
-		{
-			Request *request = dlist_head_element(Request, member, &my_backend->session_requests);
-
-			request_disown(request);
-			request_end(request, END_DISCONNECTED);
-		}
-		queue_advance();
-	}
+	end_my_session_locks();
 	space_unlock();
 	my_backend = NULL;
 }
@@ -406,6 +420,7 @@ backend_attach(void)
 	my_backend->of_superuser = of_superuser;
 	my_backend->xact.backend = my_backend;
 	dlist_init(&my_backend->session_requests);
+	dlist_init(&my_backend->shares);
 	dlist_init(&my_backend->xact.requests);
 	dlist_init(&my_backend->xact.pins);
 	dlist_init(&my_backend->pins);

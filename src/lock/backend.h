@@ -36,6 +36,10 @@ extern bool is_pinned_by_me(dlist_head *pins);
 extern bool is_pinned_by_others(dlist_head *pins);
 extern void drop_pins(dlist_head *pins);
 
+/* Pins of "session" locks, which last as long as the session; see session.c. */
+extern void pin_share(Request *request);
+extern void drop_shares(void);
+
 extern int64 my_commit_id(void);
 extern void drop_commit_id(Backend *backend);
 

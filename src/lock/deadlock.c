@@ -4,7 +4,7 @@
  *
  * The edges are:
  *		a waiting request	-> the requests that block it
- *		a request			-> its owner, its backend, and the backends that fence it
+ *		a request			-> its owner, its backend, and the backends that fence or share it
  *		an owner			-> its waiting requests, and the backends that pin or finish it
  *		a backend			-> the request that it sleeps for, the backends whose pins or commit
  *							   it waits for, and those of pg_blocking_pids
@@ -130,6 +130,7 @@ follow_request(Search *search, Request *request)
 	if (request->owner != NULL)
 		follow_owner(search, request->owner);
 	reach_pinners(search, &request->pins, NULL);
+	reach_pinners(search, &request->shares, NULL);
 	if (!request->granted && !search->found)
 		queue_search_blockers(request, search->stamp, reach_blocker, search);
 }

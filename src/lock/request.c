@@ -65,7 +65,9 @@ hash_key(const RequestSpec *spec)
 static uint64
 fingerprint(const RequestSpec *spec)
 {
-	uint64 sum = hash_combine64(spec->txn_id, spec->scope);
+	/* Another backend cannot have a lock that ends with this one's transaction. */
+	int64 owner = spec->scope == SCOPE_TRANSACTION ? spec->client.pid : spec->txn_id;
+	uint64 sum = hash_combine64(owner, spec->scope);
 
 	for (int i = 0; i < spec->count; i++)
 	{
@@ -219,6 +221,7 @@ make_request(const RequestSpec *spec, Owner *txn, int64 id, Size component_charg
 	dlist_init(&request->dependents);
 	dlist_init(&request->callers);
 	dlist_init(&request->pins);
+	dlist_init(&request->shares);
 	strings = client_pack(&request->client, &spec->client, (char *) (request + 1));
 	shared_hash_insert(&lock_space->requests, &request->by_id, (uint32) id);
 
@@ -386,6 +389,7 @@ request_destroy(Request *request)
 {
 	dismiss_callers(request);
 	drop_pins(&request->pins);
+	drop_pins(&request->shares);
 	if (request->queued)
 		queue_remove(request);
 	request_disown(request);

@@ -10,6 +10,7 @@
 #include "lock/backend.h"
 #include "lock/privilege.h"
 #include "lock/purge.h"
+#include "lock/session.h"
 #include "lock/settings.h"
 #include "lock/space.h"
 
@@ -61,6 +62,7 @@ lock_manager_init(void)
 
 	space_init();
 	backend_init();
+	session_init();
 	purge_init();
 	privilege_init();
 }

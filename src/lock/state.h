@@ -142,6 +142,7 @@ struct Request
 
 	dlist_head callers; /* backends in a call that is about to answer for it */
 	dlist_head pins;	/* fences */
+	dlist_head shares;	/* Pins of the further sessions that its key has given it to */
 	Lease lease;
 	int64 max_hold;
 	TimestampTz requested_at;
@@ -217,7 +218,7 @@ typedef struct Note
 	LedgerRecord *record;
 } Note;
 
-/* Keeps a request or a Hive transaction in the queue until a PostgreSQL transaction ends. */
+/* Keeps a request or a Hive transaction in the queue until a PostgreSQL transaction or session ends. */
 typedef struct Pin
 {
 	dlist_node of_backend;
@@ -232,6 +233,7 @@ struct Backend
 	PGPROC *proc;
 	bool of_superuser; /* as pg_signal_backend would judge, when it first came */
 	dlist_head session_requests;
+	dlist_head shares;
 	Owner xact;
 	dlist_head pins;
 	dlist_head finishing;
