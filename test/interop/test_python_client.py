@@ -184,6 +184,15 @@ def test_lost_reply(db, conn, call):
     assert conn.value("SELECT acid_hive.txn_status(%s)", [txn.id]) == "COMMITTED"
 
 
+def test_lost_reply_hides_no_lost_lease(db, conn):
+    with (
+        losing_reply_to(db, "unlock") as client,
+        pytest.raises(acid_hive.LeaseLost),
+        client.mutex("m") as lock,
+    ):
+        conn.execute("SELECT acid_hive.cancel_lock(%s)", [lock.id])
+
+
 def test_holder_and_waiter_outlive_a_crash(make_cluster):
     cluster = make_cluster()
     conn = cluster.connect()

@@ -16,6 +16,7 @@ log = logging.getLogger("acid_hive")
 
 _BEATS_PER_TTL = 3
 _SHORTEST_PAUSE = 0.02
+_WAS_TAKEN = "SELECT EXISTS (SELECT FROM acid_hive.lock_events WHERE lock_id = %s)"
 
 
 class _Lease:
@@ -86,29 +87,22 @@ class Lock(_Lease):
     def release(self) -> bool:
         """False if it may have been lost before.  One that cannot be released will expire."""
         was_held = self.is_held
-        answers: list[bool] = []
+        is_repeat = False
 
-        def unlock(connection: Connection) -> None:
-            # The answer to a repeated unlock says nothing, so ask before the first.
-            if not answers:
-                answers.append(_is_held(connection, self.id))
-            only_row(connection, "SELECT acid_hive.unlock(%s)", [self.id])
+        def unlock(connection: Connection) -> bool:
+            nonlocal is_repeat
+            may_be_done, is_repeat = is_repeat, True
+            if only_row(connection, "SELECT acid_hive.unlock(%s)", [self.id])[0]:
+                return True
+            # An attempt whose reply was lost may be what ended it.
+            return may_be_done and was_held and not only_row(connection, _WAS_TAKEN, [self.id])[0]
 
         self._ended.set()
         try:
-            self._server.retry(unlock)
+            return self._server.retry(unlock)
         except (Error, psycopg.Error) as error:
             log.warning("could not release lock %d, which will expire: %s", self.id, error)
-        return answers[0] if answers else was_held
-
-
-def _is_held(connection: Connection, lock_id: int) -> bool:
-    try:
-        with translated():
-            only_row(connection, "SELECT acid_hive.heartbeat(lock_id => %s)", [lock_id])
-    except LeaseLost:
-        return False
-    return True
+            return was_held
 
 
 class Transaction(_Lease):
