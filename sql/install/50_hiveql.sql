@@ -71,6 +71,10 @@ END
 $$;
 COMMENT ON FUNCTION acid_hive.hive_abort_transactions IS 'internal: ABORT TRANSACTIONS';
 
+CREATE FUNCTION acid_hive.hive_require_partition(tbl regclass, part text) RETURNS void
+    LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'acid_hive_require_partition';
+COMMENT ON FUNCTION acid_hive.hive_require_partition IS 'internal: refuses to COMPACT a partition that is not there';
+
 CREATE FUNCTION acid_hive.hive_abort_compactions(ids bigint[])
     RETURNS TABLE ("CompactionId" bigint, "Status" text, "Message" text)
     LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$

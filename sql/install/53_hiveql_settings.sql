@@ -36,6 +36,23 @@ CREATE FUNCTION acid_hive.setting_for_key(typed text) RETURNS text
             FROM regexp_replace(lower(typed), '^(hiveconf|metaconf):', '') bare);
 COMMENT ON FUNCTION acid_hive.setting_for_key IS 'internal: the setting behind a key, or NULL';
 
+-- One of Hive's keys that the role may not set is server-wide to it, and does not end its script.
+CREATE FUNCTION acid_hive.is_set_per_session(target text) RETURNS boolean
+    LANGUAGE sql STABLE STRICT
+    RETURN (SELECT context = 'user'
+                   OR context = 'superuser' AND (has_parameter_privilege(target, 'SET')
+                       OR target NOT IN (SELECT h.setting FROM acid_hive.hive_settings h))
+            FROM pg_settings WHERE name = target);
+COMMENT ON FUNCTION acid_hive.is_set_per_session IS 'internal: does SET try to change this setting?';
+
+-- Hive has more spellings of the units of time, such as 5m and 300sec.
+CREATE FUNCTION acid_hive.value_for_setting(setting text, typed text) RETURNS text
+    LANGUAGE sql STABLE STRICT
+    RETURN CASE WHEN typed ~ '^[0-9]+ *[a-zA-Z]+$'
+                     AND (SELECT unit IN ('ms', 's') FROM pg_settings WHERE name = value_for_setting.setting)
+                THEN acid_hive.hive_quantity(typed, 'time')::text || 'ms' ELSE typed END;
+COMMENT ON FUNCTION acid_hive.value_for_setting IS 'internal: a value of Hive''s as a setting takes it';
+
 -- Has no SET clause, which would undo a change of search_path.  A NULL value resets.
 CREATE FUNCTION acid_hive.hive_set(key text, value text) RETURNS text
     LANGUAGE plpgsql AS $$
@@ -45,10 +62,8 @@ DECLARE
 BEGIN
     IF target IS NULL THEN
         RAISE NOTICE '% has no meaning here and is ignored', key;
-    ELSIF EXISTS (SELECT FROM pg_catalog.pg_settings s
-                  WHERE s.name OPERATOR(pg_catalog.=) target
-                    AND s.context OPERATOR(pg_catalog.=) ANY ('{user,superuser}')) THEN
-        PERFORM pg_catalog.set_config(target, value, false);
+    ELSIF acid_hive.is_set_per_session(target) THEN
+        PERFORM pg_catalog.set_config(target, acid_hive.value_for_setting(target, value), false);
     ELSE
         advice := pg_catalog.format(
             '%s is server-wide and stays %s: set %s in postgresql.conf or with ALTER SYSTEM',

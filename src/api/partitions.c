@@ -4,18 +4,24 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "api/arguments.h"
 #include "api/partitions.h"
 #include "layout/partition_name.h"
 #include "lock/privilege.h"
+#include "table/access_method.h"
+#include "table/ddl/partitions.h"
 
 PG_FUNCTION_INFO_V1(acid_hive_partitions);
 PG_FUNCTION_INFO_V1(acid_hive_partition_value);
+PG_FUNCTION_INFO_V1(acid_hive_require_partition);
 PG_FUNCTION_INFO_V1(acid_hive_shown_if_readable);
 PG_FUNCTION_INFO_V1(acid_hive_add_partition);
 PG_FUNCTION_INFO_V1(acid_hive_truncate_partition);
@@ -61,6 +67,30 @@ acid_hive_partitions(PG_FUNCTION_ARGS)
 		tuplestore_putvalues(result->setResult, result->setDesc,
 							 (Datum[]){CStringGetTextDatum(lfirst(cell))}, (bool[]){false});
 	return (Datum) 0;
+}
+
+/* Takes no Hive lock, as COMPACT takes none, and tells nothing to whoever may not see partitions. */
+Datum
+acid_hive_require_partition(PG_FUNCTION_ARGS)
+{
+	Oid relid = PG_GETARG_OID(0);
+	const char *prefix = text_argument(fcinfo, 1);
+	bool found = false;
+	Relation rel;
+	ListCell *cell;
+
+	check_is_acid_hive_relid(relid);
+	if (!may_see_partitions(relid))
+		PG_RETURN_VOID();
+	rel = open_acid_hive_table(relid, AccessShareLock);
+	foreach(cell, partition_names(rel, GetActiveSnapshot()))
+		found = found || partition_has_prefix(lfirst(cell), prefix);
+	if (!found)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+						errmsg("partition \"%s\" of table \"%s\" does not exist", prefix,
+							   RelationGetRelationName(rel))));
+	relation_close(rel, NoLock);
+	PG_RETURN_VOID();
 }
 
 Datum

@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 
 #include "hiveql/statements.h"
+#include "table/access_method.h"
 
 static void
 add_rename(Translation *translation, const char *schema, const char *from, const char *to)
@@ -60,6 +61,20 @@ translate_change_column(Translation *translation, TableName table, const char *o
 }
 
 void
+translate_set_properties(Translation *translation, TableName table, List *properties)
+{
+	const Pair *transactional = find_pair(properties, "transactional");
+	bool converts = transactional != NULL && pg_strcasecmp(transactional->value, "true") == 0 &&
+					!is_acid_hive_relid(table_relid(table));
+
+	add_step(translation, OUTPUT_NOTHING, "SELECT acid_hive.set_table_properties(%s, %s)",
+			 table_regclass(table), jsonb_literal(properties));
+	translation->locking_sql =
+		psprintf("ALTER TABLE %s SET %s", table_sql(table),
+				 converts ? "ACCESS METHOD acid_hive" : "(tblproperties = '{}')");
+}
+
+void
 translate_add_partitions(Translation *translation, TableName table, List *specs, bool if_not_exists)
 {
 	ListCell *cell;
@@ -76,6 +91,7 @@ void
 translate_erase_partitions(Translation *translation, const char *function, TableName table,
 						   List *specs, bool if_exists)
 {
+	List *calls = NIL;
 	ListCell *cell;
 
 	foreach(cell, specs)
@@ -83,28 +99,40 @@ translate_erase_partitions(Translation *translation, const char *function, Table
 		const char *name = spec_name(table_relid(table), lfirst(cell));
 
 		if (name != NULL && name[0] != '\0')
-			add_step(translation, OUTPUT_NOTHING, "SELECT acid_hive.%s(%s, %s, %s)", function,
-					 table_regclass(table), sql_literal(name), sql_boolean(if_exists));
+		{
+			calls =
+				lappend(calls, psprintf("acid_hive.%s(%s, %s, %s)", function, table_regclass(table),
+										sql_literal(name), sql_boolean(if_exists)));
+			add_step(translation, OUTPUT_NOTHING, "SELECT %s", (const char *) llast(calls));
+		}
 		else if (name != NULL && strcmp(function, "drop_partition") == 0)
 			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 							errmsg("partition spec must give a value")));
 		else
+		{
 			add_step(translation, OUTPUT_NOTHING,
 					 "SELECT acid_hive.%s(%s, partition, true) FROM %s", function,
 					 table_regclass(table), matching_partitions(table, lfirst(cell)));
+			/* Its locks cannot be explained, and so those of the statement cannot. */
+			mark_locking(translation);
+		}
 	}
-	mark_locking(translation);
+	if (translation->locking_sql == NULL)
+		translation->locking_sql = psprintf("SELECT %s", join_strings(calls, ", "));
 }
 
 void
 translate_compact(Translation *translation, TableName table, List *spec, const char *type,
 				  bool waits)
 {
-	const char *part = spec != NIL ? require_spec_name(table_relid(table), spec) : NULL;
+	const char *part = stored_spec_name(table, spec);
 
 	if (pg_strcasecmp(type, "rebalance") == 0)
 		refuse("cannot rebalance a table", "Set the options clustered_by and buckets instead.");
 
+	if (part != NULL)
+		add_step(translation, OUTPUT_NOTHING, "SELECT acid_hive.hive_require_partition(%s, %s)",
+				 table_regclass(table), sql_literal(part));
 	add_step(translation, OUTPUT_ID, "SELECT acid_hive.compact(%s, %s, %s)", table_regclass(table),
 			 sql_literal(type), sql_literal(part));
 	add_step(translation, OUTPUT_MESSAGES,

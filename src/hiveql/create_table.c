@@ -45,6 +45,21 @@ add_column_comments(Translation *translation, TableName table, List *columns)
 	}
 }
 
+const char *
+file_format(const char *name)
+{
+	static const char *const others[] = {"parquet",	 "parquetfile",	 "avro",   "avrofile",
+										 "textfile", "sequencefile", "rcfile", "jsonfile"};
+
+	if (strcmp(name, "orc") == 0 || strcmp(name, "orcfile") == 0)
+		return "orc";
+	for (size_t i = 0; i < lengthof(others); i++)
+		if (strcmp(name, others[i]) == 0)
+			return name;
+	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+					errmsg("Hive has no file format \"%s\"", name), errhint("Use STORED AS ORC.")));
+}
+
 static bool
 property_is(const TableDefinition *table, const char *key, const char *value)
 {

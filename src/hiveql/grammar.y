@@ -69,17 +69,18 @@ static Column *make_column(const char *name, const char *type, const char *comme
 %token SERDEPROPERTIES SET SHOW SKEWED SORTED STATUS STORED STRUCT TABLE TABLES
 %token TBLPROPERTIES TEMPORARY TERMINATED TIME TIMESTAMP TO TRANSACTIONAL TRANSACTIONS TRUNCATE TYPE
 %token UNIONTYPE UNLOCK UNSET UPDATE USE WAIT WHERE WITH ZONE
+%token CONSTRAINT CURRENT_DATE CURRENT_TIMESTAMP CURRENT_USER KEY NORELY NOVALIDATE PRIMARY RELY UNIQUE
 %token COLLECTION DEFINED ESCAPED FALSE TRUE FIELDS ITEMS KEYS LINES QUERY
 %token ACTIVATE ACTIVE ALLOC_FRACTION APPLICATION DO GROUP LOG MANAGEMENT MAPPING MOVE PATH PLAN
 %token PLANS QUERY_PARALLELISM QUEUE_LENGTH QUEUE_TIMEOUT REPLACE RESOURCE SCHEDULING_POLICY TRIGGER
 %token UNMANAGED USER VALIDATE WHEN WORKLOAD
 
 %type <text> type constraints constant number comment opt_name opt_key comparison sort_key
-%type <text> in_database pattern
-%type <flag> if_exists if_not_exists cascade and_wait descending details
+%type <text> in_database pattern default_value
+%type <flag> if_exists if_not_exists cascade and_wait descending details enforced
 %type <list> names strings integers keys columns fields partition_columns opt_columns
 %type <list> properties property_list spec opt_spec terms added_specs dropped_specs sort_keys
-%type <list> string_run
+%type <list> string_run elements
 %type <pair> term property
 %type <column> column
 %type <table> table altered
@@ -180,7 +181,7 @@ table_kinds:
 
 table_source:
 	  %empty
-	| "(" columns ")"						{ DEFINITION.columns = $2; }
+	| "(" elements ")"						{ DEFINITION.columns = $2; }
 	| LIKE table							{ DEFINITION.like = $2; }
 	;
 
@@ -198,7 +199,7 @@ table_clauses:
 			refuse("cannot create a table that is SKEWED BY", "Leave the clause out.");
 		}
 	| table_clauses ROW FORMAT row_format	{ note_ignored("ROW FORMAT"); }
-	| table_clauses STORED AS NAME			{ DEFINITION.format = $4; }
+	| table_clauses STORED AS NAME			{ DEFINITION.format = file_format($4); }
 	| table_clauses STORED AS INPUTFORMAT STRING OUTPUTFORMAT STRING
 		{
 			DEFINITION.format = strstr($5, ".OrcInputFormat") ? "orc" : $5;
@@ -236,6 +237,12 @@ columns:
 	| columns "," column					{ $$ = lappend($1, $3); }
 	;
 
+elements:
+	  column					{ $$ = list_make1($1); }
+	| elements "," column		{ $$ = lappend($1, $3); }
+	| elements "," constraint_name unique "(" names ")" disabled
+	;
+
 column: NAME type constraints comment		{ $$ = make_column($1, psprintf("%s%s", $2, $3), $4); } ;
 
 partition_columns:
@@ -251,13 +258,28 @@ partition_columns:
 	;
 
 constraints:
-	  %empty								{ $$ = ""; }
-	| NOT NULL enable						{ $$ = " NOT NULL"; }
-	| NOT NULL DISABLE						{ $$ = ""; }
-	| DEFAULT constant enable				{ $$ = psprintf(" DEFAULT %s", sql_literal($2)); }
-	| NOT NULL DEFAULT constant				{ $$ = psprintf(" NOT NULL DEFAULT %s", sql_literal($4)); }
+	  %empty							{ $$ = ""; }
+	| NOT NULL enforced					{ $$ = $3 ? " NOT NULL" : ""; }
+	| DEFAULT default_value enforced	{ $$ = $3 ? psprintf(" DEFAULT %s", $2) : ""; }
+	| NOT NULL DEFAULT default_value	{ $$ = psprintf(" NOT NULL DEFAULT %s", $4); }
+	| unique disabled					{ $$ = ""; }
 	;
 
+default_value:
+	  constant							{ $$ = sql_literal($1); }
+	| CURRENT_DATE no_arguments			{ $$ = "CURRENT_DATE"; }
+	| CURRENT_TIMESTAMP no_arguments	{ $$ = "CURRENT_TIMESTAMP"; }
+	| CURRENT_USER no_arguments			{ $$ = "CURRENT_USER"; }
+	;
+
+/* Hive does not enforce these either, and so has them declared with DISABLE. */
+unique: PRIMARY KEY { note_ignored("PRIMARY KEY"); } | UNIQUE { note_ignored("UNIQUE"); } ;
+
+constraint_name: %empty | CONSTRAINT NAME ;
+no_arguments: %empty | "(" ")" ;
+enforced: %empty { $$ = true; } | ENABLE hints { $$ = true; } | disabled { $$ = false; } ;
+disabled: DISABLE hints ;
+hints: %empty | hints NOVALIDATE | hints RELY | hints NORELY ;
 enable: %empty | ENABLE ;
 comment: %empty { $$ = NULL; } | COMMENT STRING { $$ = $2; } ;
 
@@ -300,12 +322,7 @@ alter_table:
 	  altered RENAME TO table				{ translate_rename(OUT, $1, $4); }
 	| altered ADD COLUMNS "(" columns ")" cascade	{ translate_add_columns(OUT, $1, $5); }
 	| altered CHANGE opt_column NAME column cascade	{ translate_change_column(OUT, $1, $4, $5); }
-	| altered SET TBLPROPERTIES properties
-		{
-			add_step(OUT, OUTPUT_NOTHING, "SELECT acid_hive.set_table_properties(%s, %s)",
-					 table_regclass($1), jsonb_literal($4));
-			OUT->locking_sql = psprintf("ALTER TABLE %s RESET (tblproperties)", table_sql($1));
-		}
+	| altered SET TBLPROPERTIES properties			{ translate_set_properties(OUT, $1, $4); }
 	| altered UNSET TBLPROPERTIES if_exists "(" strings ")"
 		{
 			add_step(OUT, OUTPUT_NOTHING, "SELECT acid_hive.unset_table_properties(%s, %s, %s)",

@@ -93,6 +93,16 @@ add_setting(Translation *translation, const char *name, const char *value)
 			 sql_literal(value));
 }
 
+/* Whoever calls hiveql() without its schema must be able to call it again. */
+static const char *
+path_for(const char *db)
+{
+	bool has_ours =
+		list_member_oid(fetch_search_path(false), get_namespace_oid("acid_hive", false));
+
+	return psprintf("%s%s", quote_identifier(db), has_ours ? ", acid_hive" : "");
+}
+
 void
 translate_use(Translation *translation, const char *db)
 {
@@ -108,5 +118,5 @@ translate_use(Translation *translation, const char *db)
 	(void) LookupExplicitNamespace(db, false);
 	if (!has_moved)
 		add_setting(translation, "acid_hive.default_search_path", namespace_search_path);
-	add_setting(translation, "search_path", quote_identifier(db));
+	add_setting(translation, "search_path", path_for(db));
 }

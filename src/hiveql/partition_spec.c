@@ -12,6 +12,7 @@
 #include "hiveql/statements.h"
 #include "layout/partition_name.h"
 #include "table/access_method.h"
+#include "table/keys.h"
 #include "table/options.h"
 
 /* Takes no lasting lock: the statement's own will find any change since. */
@@ -112,6 +113,28 @@ require_spec_name(Oid relid, List *spec)
 				 "partition spec must give the first partition columns of table \"%s\", with \"=\"",
 				 get_rel_name(relid)),
 			 errdetail("They are, in order: %s.", identifier_list(partition_columns(relid)))));
+	return name;
+}
+
+const char *
+stored_spec_name(TableName table, List *spec)
+{
+	Oid relid;
+	const char *name;
+	TableOptions options;
+	Relation rel;
+	int columns;
+
+	if (spec == NIL)
+		return NULL;
+	relid = table_relid(table);
+	name = require_spec_name(relid, spec);
+	if (name[0] == '\0')
+		return NULL;
+	rel = open_acid_hive_table(relid, AccessShareLock);
+	table_options(rel, &options);
+	name = canonical_partition_name(name, RelationGetDescr(rel), &options.partitioned_by, &columns);
+	relation_close(rel, AccessShareLock);
 	return name;
 }
 

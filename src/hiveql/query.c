@@ -124,6 +124,9 @@ token_sql(const Statement *statement, int index)
 		default:
 			if (token_is(statement, index, "<=>"))
 				return " IS NOT DISTINCT FROM ";
+			/* PostgreSQL would read "!=-1" as an operator "!=-". */
+			if (token_is(statement, index, "!="))
+				return "<>";
 			return token_is(statement, index, "==") ? "=" : token_source(statement, index);
 	}
 }

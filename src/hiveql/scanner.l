@@ -40,6 +40,12 @@ newline		[\r\n]
 rest		[^\r\n]*
 dash		\xE2\x80[\x93\x94]
 wide_letter	[\xC3-\xDF]{tail}|[\xE0\xE1\xE4-\xED]{tail}{2}|\xE3[\x81-\xBF]{tail}|[\xF0-\xF4]{tail}{3}
+
+/* Whatever is not a blank, a line end, a semicolon or a hyphen. */
+wide_sign	\xC2[\x80-\x9F\xA1-\xBF]|\xE2\x80[\x90-\xA7\xAA-\xAE\xB0-\xBF]|\xE2\x81[\x80-\x9E\xA1-\xBF]|\xE2[\x82-\xBF]{tail}|\xE3\x80[\x81-\xBF]|\xEE{tail}{2}|\xEF[^\xBB]{tail}|\xEF\xBB[^\xBF]
+solid		[^- \t\f\v\x1A\r\n;\x80-\xFF]|{wide_letter}|{wide_sign}
+value_word	(-{blank}*)?{solid}({solid}|-)*
+
 word		([a-z0-9_]|{wide_letter})+
 number		[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?(y|s|l|d|bd)?
 escape		\\(.|\n)
@@ -97,11 +103,8 @@ set|reset			{ BEGIN(KEY); return TOKEN_WORD; }
 <KEY>[-a-z0-9_.:]+	return TOKEN_SETTING_KEY;
 
 	/* A value is unquoted text, up to the end of its line or a comment. */
-<VALUE>([^- \t\r\n;\xC2\xE2\xE3\xEF]|-[^-\r\n;])([^ \t\r\n;]|[ \t]+([^- \t\r\n;]|-[^-\r\n;]))*	{
-						BEGIN(KEY);
-						return TOKEN_SETTING_VALUE;
-					}
 <VALUE>{curly}		{ BEGIN(KEY); return TOKEN_STRING; }
+<VALUE>{value_word}({blank}+{value_word})*	{ BEGIN(KEY); return TOKEN_SETTING_VALUE; }
 
 <INITIAL,BODY>{
 {number}			{ BEGIN(BODY); return TOKEN_NUMBER; }

@@ -14,7 +14,7 @@ void
 translate_describe(Translation *translation, TableName table, bool formatted, List *spec,
 				   const char *column)
 {
-	const char *part = spec != NIL ? require_spec_name(table_relid(table), spec) : NULL;
+	const char *part = stored_spec_name(table, spec);
 
 	add_step(translation, OUTPUT_RESULT,
 			 "SELECT * FROM acid_hive.hive_describe(%s, %s, %s, %s, %s)", table_regclass(table),
@@ -44,7 +44,7 @@ static const char *
 subject_arguments(TableName table, List *spec)
 {
 	const char *schema = table.db || table.name ? database_schema(table.db) : NULL;
-	const char *part = spec != NIL ? require_spec_name(table_relid(table), spec) : NULL;
+	const char *part = stored_spec_name(table, spec);
 	Oid relid = table.db == NULL && table.name != NULL ? RelnameGetRelid(table.name) : InvalidOid;
 
 	/* A lock's name need not be a table's, but if it is, the table may be further down the path. */

@@ -37,6 +37,8 @@ extern List *partition_columns(Oid relid);
 /* As "k1=v1/k2=v2" in the table's order, or NULL unless its values are those of the first keys. */
 extern const char *spec_name(Oid relid, List *spec);
 extern const char *require_spec_name(Oid relid, List *spec);
+/* The same with its values as they are stored, so that 01 is 1; NULL if it gives none. */
+extern const char *stored_spec_name(TableName table, List *spec);
 /* A FROM item with the column "partition" and one for each key, for the matching partitions. */
 extern const char *matching_partitions(TableName table, List *spec);
 
@@ -64,12 +66,14 @@ typedef struct TableDefinition
 extern void translate_create_table(Translation *translation, const TableDefinition *table);
 extern void add_column_comments(Translation *translation, TableName table, List *columns);
 extern List *column_definitions(List *columns);
+extern const char *file_format(const char *name);
 
 /* alter_table.c */
 extern void translate_rename(Translation *translation, TableName table, TableName new_name);
 extern void translate_add_columns(Translation *translation, TableName table, List *columns);
 extern void translate_change_column(Translation *translation, TableName table, const char *old_name,
 									Column *column);
+extern void translate_set_properties(Translation *translation, TableName table, List *properties);
 extern void translate_add_partitions(Translation *translation, TableName table, List *specs,
 									 bool if_not_exists);
 extern void translate_erase_partitions(Translation *translation, const char *function,

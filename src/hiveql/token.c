@@ -246,8 +246,6 @@ quoted_name_value(const char *text, const char *end)
 static char *
 setting_value(const char *text, const char *end)
 {
-	while (end - text > 2 && memcmp(end - 2, "\xC2\xA0", 2) == 0)
-		end -= 2;
 	if (end - text >= 2 && (*text == '\'' || *text == '"') && end[-1] == *text)
 		return to_server(text + 1, end - text - 2);
 	return to_server(text, end - text);
