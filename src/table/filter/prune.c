@@ -132,6 +132,9 @@ is_btree_comparison(Oid operator_id)
 
 	op_input_types(operator_id, &left, &right);
 
+	if (!OidIsValid(left))
+		return false; /* a prefix operator */
+
 	/* Records and their containers fail on a part without an order, if they get as far as it. */
 	if (left == RECORDOID || (IsPolymorphicType(left) && left != ANYENUMOID))
 		return false;
