@@ -99,6 +99,28 @@ check_plan_privileges(PlannedStmt *planned, bool raise)
 #endif
 }
 
+/* Does the query's own text name this column of some table? */
+static inline bool
+plan_selects_column(const PlannedStmt *planned, AttrNumber attnum)
+{
+	ListCell *cell;
+
+#if PG_VERSION_NUM >= 160000
+	foreach(cell, planned->permInfos)
+	{
+		const RTEPermissionInfo *entry = lfirst(cell);
+#else
+	foreach(cell, planned->rtable)
+	{
+		const RangeTblEntry *entry = lfirst(cell);
+#endif
+
+		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, entry->selectedCols))
+			return true;
+	}
+	return false;
+}
+
 /* 18 has dropped the last argument. */
 static inline void
 run_executor_to_end(QueryDesc *query)

@@ -112,14 +112,6 @@ place_of(const TableState *state, ItemPointer tid)
 	return place;
 }
 
-/* Deferred triggers read the old row at commit, so the cleaner must leave its file until then. */
-static void
-hold_snapshot_for_triggers(Relation rel, PendingTable *table, Snapshot snapshot)
-{
-	if (rel->trigdesc != NULL && table->held_snapshot == NULL && IsMVCCSnapshot(snapshot))
-		table->held_snapshot = RegisterSnapshotOnOwner(snapshot, TopTransactionResourceOwner);
-}
-
 static PendingPartition *
 lock_for_change(Relation rel, RowPlace place, ChangeKind kind, CommandId cid, Snapshot snapshot)
 {
@@ -136,7 +128,10 @@ lock_for_change(Relation rel, RowPlace place, ChangeKind kind, CommandId cid, Sn
 			   kind == CHANGE_UPDATE ? HIVE_OP_UPDATE : HIVE_OP_DELETE);
 	if (IsMVCCSnapshot(snapshot))
 		last_change_check(storage, partition->name, kind, snapshot);
-	hold_snapshot_for_triggers(rel, table, snapshot);
+
+	/* Deferred triggers read the old row at commit. */
+	if (rel->trigdesc != NULL)
+		tids_hold_files(snapshot);
 	table->cursors_are_open = cursors_are_open();
 	partition->locked_for_change = stamp;
 	return partition;
@@ -213,7 +208,8 @@ update_row(Relation rel, ItemPointer tid, TupleTableSlot *slot, CommandId cid, S
 		return result;
 	append_rows(rel, &slot, 1, cid);
 	if (table->cursors_are_open)
-		tid_set_successor(table->state, &old, &slot->tts_tid, stamp_for_command(cid));
+		set_successor(table->state, place_of(table->state, &old), &slot->tts_tid,
+					  stamp_for_command(cid));
 	pgstat_count_heap_update(rel, false, false);
 	return TM_Ok;
 }

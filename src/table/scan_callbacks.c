@@ -13,7 +13,9 @@
 
 #include "common/compat.h"
 #include "lock/statement.h"
+#include "table/ddl/ddl.h"
 #include "table/locking/table_lock.h"
+#include "table/read/cursors.h"
 #include "table/read/fetch.h"
 #include "table/read/row_identity.h"
 #include "table/read/row_scan.h"
@@ -30,6 +32,23 @@ typedef struct AcidScanDesc
 	BlockNumber blocks;	 /* from which ANALYZE samples */
 	BlockNumber sampled; /* the block that TABLESAMPLE is at */
 } AcidScanDesc;
+
+/*
+ * A new constraint must hold for staged rows too, and a statement that reaches the table by way of
+ * a parent or a domain has no Hive lock on it.  So wait until they are committed or aborted.
+ */
+static RowScan *
+scan_after_batches(Relation rel)
+{
+	RowScan *rows;
+
+	refuse_under_txn_id("check the rows of a table that is being loaded");
+	lock_table(RelationGetRelid(rel), NULL, HIVE_EXCLUSIVE, HIVE_OP_NO_TXN);
+	PushCopiedSnapshot(GetLatestSnapshot());
+	rows = row_scan_begin(rel, GetActiveSnapshot(), NULL);
+	PopActiveSnapshot();
+	return rows;
+}
 
 static TableScanDesc
 begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
@@ -54,7 +73,9 @@ begin_scan(Relation rel, Snapshot snapshot, int key_count, ScanKey keys,
 	if (flags & SO_TYPE_TIDSCAN)
 		PredicateLockRelation(rel, snapshot);
 	else if (snapshot != NULL && IsMVCCSnapshot(snapshot))
-		scan->rows = row_scan_begin(rel, snapshot, NULL);
+		scan->rows = ddl_may_check_rows() && has_staged_rows(table_state(rel), snapshot)
+						 ? scan_after_batches(rel)
+						 : row_scan_begin(rel, snapshot, NULL);
 	else
 	{
 		/* A subscriber is looking for a row to change, and must find nobody else changing it. */
@@ -212,7 +233,7 @@ find_latest_tid(TableScanDesc base, ItemPointer tid)
 	TableState *state = table_state(base->rs_rd);
 	RowPlace place;
 
-	tid_follow_successors(state, tid, snapshot_horizon(base->rs_snapshot));
+	follow_successors(state, tid, snapshot_horizon(base->rs_snapshot));
 	if (tid_resolve(state, tid, &place) && own_delete_of_row(state, place) == NO_STAMP &&
 		!row_is_visible(state, place, base->rs_snapshot))
 		ereport(ERROR, (errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

@@ -14,6 +14,7 @@ typedef struct TableState
 	struct PendingTable *pending; /* each of these is NULL until it is needed */
 	struct TidMap *tids;
 	struct VisibilityCache *visibility;
+	struct HTAB *successors;
 } TableState;
 
 /* Cheap enough for every row.  The transient relation of a rewrite shares its table's state. */

@@ -33,6 +33,16 @@ static object_access_hook_type next_object_access = NULL;
 /* The innermost statement that is running. */
 static DdlStatement *current = NULL;
 
+/* CREATE TABLE does so when it takes a range away from a default partition. */
+bool
+ddl_may_check_rows(void)
+{
+	const Node *stmt = current ? current->planned->utilityStmt : NULL;
+
+	return stmt != NULL && (IsA(stmt, AlterTableStmt) || IsA(stmt, AlterDomainStmt) ||
+							IsA(stmt, CreateStmt) || IsA(stmt, CreateForeignTableStmt));
+}
+
 /* The statement's parse tree, which may belong to a cached plan, as a copy that can be changed. */
 Node *
 edit_statement(DdlStatement *ddl)

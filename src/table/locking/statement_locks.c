@@ -154,6 +154,8 @@ executor_start(QueryDesc *query, int flags)
 	{
 		note_starting_cursor();
 		lock_for_query(query);
+		if (plan_selects_column(query->plannedstmt, SelfItemPointerAttributeNumber))
+			tids_hold_files(query->snapshot);
 	}
 	next_executor_start(query, flags);
 }

@@ -1,15 +1,33 @@
 /*
  * cursors.c
- *		Knows whether a cursor that reads one of our tables is open.
+ *		What WHERE CURRENT OF needs: whether a cursor is open, and what has become of its row.
  *
  * ThereAreNoReadyPortals will not do: when it finds one, it leaves a scan of its hash table open.
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
 
 #include "table/read/cursors.h"
+#include "table/read/row_identity.h"
+
+/* Not a TID, because a compaction since the cursor began gives the row a second one. */
+typedef struct RowKey
+{
+	const PendingPartition *partition;
+	int64 write_id;
+	int64 bucket_property;
+	int64 row_id;
+} RowKey;
+
+typedef struct Successor
+{
+	RowKey old;
+	ItemPointerData new;
+	Stamp stamp;
+} Successor;
 
 static List *portal_names = NIL;
 
@@ -49,4 +67,49 @@ note_starting_cursor(void)
 	caller = MemoryContextSwitchTo(TopMemoryContext);
 	portal_names = lappend(portal_names, pstrdup(ActivePortal->name));
 	MemoryContextSwitchTo(caller);
+}
+
+static RowKey
+key_of_row(TableState *state, RowPlace place)
+{
+	RowIdentity identity = identity_of_row(state, place);
+
+	return (RowKey){pending_partition_find(state->pending, place.source->file->partition),
+					identity.write_id, identity.bucket_property, identity.row_id};
+}
+
+void
+set_successor(TableState *state, RowPlace old, ItemPointer new, Stamp stamp)
+{
+	RowKey key = key_of_row(state, old);
+	Successor *successor;
+
+	if (state->successors == NULL)
+	{
+		HASHCTL control = {
+			.keysize = sizeof(RowKey), .entrysize = sizeof(Successor), .hcxt = state->memory};
+
+		state->successors = hash_create("acid_hive updated rows", 64, &control,
+										HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	}
+	successor = hash_search(state->successors, &key, HASH_ENTER, NULL);
+	successor->new = *new;
+	successor->stamp = stamp;
+}
+
+void
+follow_successors(TableState *state, ItemPointer tid, CommandId horizon)
+{
+	RowPlace place;
+
+	while (state->successors != NULL && tid_resolve(state, tid, &place))
+	{
+		RowKey key = key_of_row(state, place);
+		const Successor *successor = hash_search(state->successors, &key, HASH_FIND, NULL);
+
+		CHECK_FOR_INTERRUPTS();
+		if (successor == NULL || !stamp_is_visible(successor->stamp, horizon))
+			break;
+		*tid = successor->new;
+	}
 }

@@ -6,7 +6,7 @@
 
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
-#include "miscadmin.h"
+#include "utils/snapmgr.h"
 
 #include "table/read/tid_map.h"
 
@@ -25,7 +25,6 @@ typedef struct TidMap
 	BlockNumber first_block;
 	BlockNumber next_block;
 	HTAB *committed;
-	HTAB *successors;
 } TidMap;
 
 typedef struct CommittedEntry
@@ -34,12 +33,7 @@ typedef struct CommittedEntry
 	TidFile file;
 } CommittedEntry;
 
-typedef struct Successor
-{
-	ItemPointerData old;
-	ItemPointerData new;
-	Stamp stamp;
-} Successor;
+static Snapshot held_snapshot = NULL;
 
 static uint32
 hash_string(const char *string)
@@ -207,37 +201,24 @@ tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place)
 	return run->file->file != NULL && place->position < (uint64) run->file->file->rows;
 }
 
+/* The first snapshot is the oldest, so it serves the later ones too. */
 void
-tid_set_successor(TableState *state, ItemPointer old, ItemPointer new, Stamp stamp)
+tids_hold_files(Snapshot snapshot)
 {
-	TidMap *map = tid_map(state);
-	Successor *successor;
-
-	if (map->successors == NULL)
-	{
-		HASHCTL control = {.keysize = sizeof(ItemPointerData),
-						   .entrysize = sizeof(Successor),
-						   .hcxt = map->memory};
-
-		map->successors = hash_create("acid_hive updated rows", 64, &control,
-									  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	}
-	successor = hash_search(map->successors, old, HASH_ENTER, NULL);
-	successor->new = *new;
-	successor->stamp = stamp;
+	if (held_snapshot == NULL && IsMVCCSnapshot(snapshot))
+		held_snapshot = RegisterSnapshotOnOwner(snapshot, TopTransactionResourceOwner);
 }
 
-void
-tid_follow_successors(const TableState *state, ItemPointer tid, CommandId horizon)
+pg_attribute_hot void
+tids_release_files(void)
 {
-	const Successor *successor;
+	if (held_snapshot != NULL)
+		UnregisterSnapshotFromOwner(held_snapshot, TopTransactionResourceOwner);
+	held_snapshot = NULL;
+}
 
-	if (state->tids == NULL || state->tids->successors == NULL)
-		return;
-	while ((successor = hash_search(state->tids->successors, tid, HASH_FIND, NULL)) != NULL &&
-		   stamp_is_visible(successor->stamp, horizon))
-	{
-		CHECK_FOR_INTERRUPTS();
-		*tid = successor->new;
-	}
+pg_attribute_hot void
+tids_reset(void)
+{
+	held_snapshot = NULL;
 }

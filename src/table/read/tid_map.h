@@ -52,8 +52,11 @@ extern bool tid_is_ours(const TableState *state, ItemPointer tid);
 /* False if this transaction has given the TID to no row. */
 extern bool tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place);
 
-/* Links a row to the version that replaced it, for WHERE CURRENT OF. */
-extern void tid_set_successor(TableState *state, ItemPointer old, ItemPointer new, Stamp stamp);
-extern void tid_follow_successors(const TableState *state, ItemPointer tid, CommandId horizon);
+/* Keeps the cleaner from a snapshot's files, for TIDs that will outlast their statement. */
+extern void tids_hold_files(Snapshot snapshot);
+
+/* The first comes before a commit or PREPARE, and the second after any end. */
+extern void tids_release_files(void);
+extern void tids_reset(void);
 
 #endif

@@ -124,6 +124,22 @@ view_partitions(TableState *state, const char *only, Snapshot snapshot)
 	return views;
 }
 
+bool
+has_staged_rows(const TableState *state, Snapshot snapshot)
+{
+	ListCell *cell;
+	ListCell *segment;
+
+	foreach(cell, manifest_read(state->storage, NULL, snapshot))
+		if (((const DataFile *) lfirst(cell))->txn_id != 0)
+			return true;
+	foreach(cell, state->pending ? state->pending->partitions : NIL)
+		foreach(segment, ((const PendingPartition *) lfirst(cell))->segments)
+			if (((const Segment *) lfirst(segment))->file.txn_id != 0)
+				return true;
+	return false;
+}
+
 DeleteSet *
 view_committed_deletes(const Storage *storage, const PartitionView *partition, int bucket)
 {

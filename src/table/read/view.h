@@ -25,6 +25,9 @@ snapshot_horizon(Snapshot snapshot)
 /* The partitions that exist, by name; with "only", that one alone.  Staged rows are left out. */
 extern List *view_partitions(TableState *state, const char *only, Snapshot snapshot);
 
+/* Those of an aborted Hive transaction count until they are swept away. */
+extern bool has_staged_rows(const TableState *state, Snapshot snapshot);
+
 /* In the current memory context; NULL if the bucket has none. */
 extern DeleteSet *view_committed_deletes(const Storage *storage, const PartitionView *partition,
 										 int bucket);

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "storage/predicate.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
@@ -301,6 +302,18 @@ manifest_retire_storage(const Storage *storage)
 	queue_for_cleaner(storage, "", bytes, 0);
 }
 
+/* Takes no lock, whose holder may be waiting for the batch.  Hive's keeps the table in being. */
+static void
+conflict_with_serializable_readers(Oid relid)
+{
+	Relation rel = RelationIdGetRelation(relid);
+
+	if (rel == NULL)
+		return;
+	CheckForSerializableConflictIn(rel, NULL, InvalidBlockNumber);
+	RelationClose(rel);
+}
+
 void
 manifest_publish_batch(int64 txn_id)
 {
@@ -337,7 +350,10 @@ manifest_publish_batch(int64 txn_id)
 	{
 		const Storage *storage = lfirst(cell);
 
-		if (list_member_oid(storage_ids, storage->id))
-			announce_write(storage->relid, 1, 0);
+		if (!list_member_oid(storage_ids, storage->id))
+			continue;
+		announce_write(storage->relid, 1, 0);
+		if (IsolationIsSerializable())
+			conflict_with_serializable_readers(storage->relid);
 	}
 }

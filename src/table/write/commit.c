@@ -12,7 +12,6 @@
 #include "miscadmin.h"
 #include "storage/predicate.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "common/catalog.h"
@@ -329,10 +328,8 @@ commit_tables(void)
 	{
 		PendingTable *table = ((TableState *) lfirst(cell))->pending;
 
-		if (table == NULL)
-			continue;
-		commit_table(table);
-		UnregisterSnapshotFromOwner(table->held_snapshot, TopTransactionResourceOwner);
+		if (table != NULL)
+			commit_table(table);
 	}
 	PopActiveSnapshot();
 	warehouse_sync();
@@ -355,9 +352,11 @@ at_transaction_end(XactEvent event, void *argument)
 		case XACT_EVENT_PRE_COMMIT:
 			if (stamps_exist())
 				commit_tables();
+			tids_release_files();
 			break;
 		case XACT_EVENT_PRE_PREPARE:
 			refuse_prepare();
+			tids_release_files();
 			break;
 		case XACT_EVENT_PARALLEL_PRE_COMMIT:
 			break;
@@ -366,6 +365,7 @@ at_transaction_end(XactEvent event, void *argument)
 			fetch_forget_all();
 			segments_reset();
 			stamps_reset();
+			tids_reset();
 			table_states_reset();
 			break;
 	}

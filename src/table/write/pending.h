@@ -88,7 +88,6 @@ typedef struct PendingTable
 	const char *overwritten; /* the leading keys of the partitions that it may replace */
 	Oid transient;			 /* the relation of the latest rewrite */
 	List *rewrites;			 /* the stamps before which files no longer fit the columns */
-	Snapshot held_snapshot;
 	bool cursors_are_open;
 } PendingTable;
 

@@ -1,0 +1,96 @@
+"""Tables where one feature meets another, such as TIDs and compaction, or batches and DDL."""
+
+import pytest
+
+from maintenance import QUICK, compact, contents, create, filled, wait_for_reason
+from support import Background, raises_sqlstate
+
+
+def test_current_of_follows_an_update_made_after_a_compaction(db, conn):
+    filled(conn, deltas=2)
+    writer = db.connect()
+    writer.execute("BEGIN; DECLARE c CURSOR FOR SELECT FROM t WHERE id = 0; MOVE c")
+    compact(conn, "major")
+    writer.execute("UPDATE t SET v = 'first'")
+    writer.execute("UPDATE t SET v = 'second' WHERE CURRENT OF c; COMMIT")
+    assert contents(conn) == [(0, "second"), (1, "first")]
+
+
+def test_ctid_outlasts_the_compaction_of_its_file(make_cluster):
+    cluster = make_cluster(QUICK)
+    conn, writer = cluster.connect(), cluster.connect()
+    filled(conn, deltas=2)
+    writer.execute("BEGIN")
+    ctid = writer.value("SELECT ctid FROM t WHERE id = 0")
+    wait_for_reason(conn, compact(conn, "major"), f"backend {writer.pid}")
+    writer.execute(f"UPDATE t SET v = v || '!' WHERE ctid = '{ctid}'; COMMIT")
+    assert contents(conn) == [(0, "v0!"), (1, "v1")]
+
+
+@pytest.fixture
+def batch(db, conn):
+    """A Hive transaction that has staged the row (10, NULL) in t."""
+    conn.execute("CREATE DOMAIN label AS text; CREATE TABLE parent (id int, v label)")
+    create(conn, columns="id int, v label")
+    conn.execute("ALTER TABLE t INHERIT parent")
+    txn = conn.value("SELECT acid_hive.open_txn()")
+    db.connect().execute(f"SET acid_hive.txn_id = {txn}; INSERT INTO t VALUES (10, NULL)")
+    return txn
+
+
+@pytest.mark.parametrize(
+    ("statement", "sqlstate"),
+    [
+        ("ALTER TABLE parent ADD CHECK (id < 5)", "23514"),
+        ("ALTER DOMAIN label SET NOT NULL", "23502"),
+    ],
+)
+def test_new_constraint_is_tried_on_a_batch(db, conn, batch, statement, sqlstate):
+    altering = Background(db.connect(), statement).wait_until_blocked(conn)
+    conn.execute("SELECT acid_hive.commit_txn(%s)", [batch])
+    with raises_sqlstate(sqlstate):
+        altering.result()
+
+
+def test_aborted_batch_breaks_no_constraint(db, conn, batch):
+    altering = Background(db.connect(), "ALTER TABLE parent ADD CHECK (id < 5)")
+    altering.wait_until_blocked(conn)
+    conn.execute("SELECT acid_hive.abort_txn(%s)", [batch])
+    altering.result()
+    assert contents(conn) == []
+
+
+def test_loader_cannot_validate_what_it_cannot_see(conn, batch):
+    conn.execute(f"SET acid_hive.txn_id = {batch}")
+    with raises_sqlstate("0A000", "txn_id"):
+        conn.execute("ALTER TABLE t ADD CHECK (id < 5)")
+
+
+def test_batch_stays_within_the_bounds_of_a_partition(db, conn):
+    create(conn)
+    conn.execute("CREATE TABLE ranges (LIKE t) PARTITION BY RANGE (id)")
+    txn = conn.value("SELECT acid_hive.open_txn()")
+    db.connect().execute(f"SET acid_hive.txn_id = {txn}; INSERT INTO t VALUES (10)")
+    attach = "ALTER TABLE ranges ATTACH PARTITION t FOR VALUES FROM (0) TO (5)"
+    attaching = Background(db.connect(), attach).wait_until_blocked(conn)
+    conn.execute("SELECT acid_hive.commit_txn(%s)", [txn])
+    with raises_sqlstate("23514"):
+        attaching.result()
+
+
+def test_serializable_finds_write_skew_through_a_batch(db, conn, batch):
+    conn.execute("CREATE TABLE h (id int)")
+    reader = db.connect()
+    reader.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE t; INSERT INTO h VALUES (1)")
+    conn.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE h")
+    conn.execute(f"SELECT acid_hive.commit_txn({batch}); COMMIT")
+    with raises_sqlstate("40001"):
+        reader.execute("COMMIT")
+
+
+@pytest.mark.parametrize("options", [{}, {"partitioned_by": "id"}])
+def test_condition_with_a_prefix_operator(conn, options):
+    filled(conn, **options)
+    for where in ["-id = -1", "@ id = 1", "~ id = -2", "|/ id = 1"]:
+        assert conn.rows(f"SELECT * FROM t WHERE {where}") == [(1, "v1")]
+    assert conn.execute("DELETE FROM t WHERE -id < 0").rowcount == 2
