@@ -193,6 +193,7 @@ release_queries(Governor *governor)
 		if (query->moving_to != NULL)
 			query->moving_to->promised--;
 		query->moving_to = NULL;
+		query->gives_way = false; /* no round may see it again */
 		if (query->state == QUERY_QUEUED)
 		{
 			leave_queue(query);
