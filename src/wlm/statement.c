@@ -5,6 +5,9 @@
  * The outermost hook that is running is the statement.  What it or anything nested in it demands
  * is held until that hook returns, so nothing is held while a cursor or a portal is idle.  A slot
  * is taken in ExecutorRun, after the query's locks.
+ *
+ * Functions also run queries around a client's statement: while it is bound, planned and started,
+ * and at commit.  Those take no slot, or the statement would pass for admitted and skip the queue.
  */
 #include "postgres.h"
 
@@ -15,6 +18,7 @@
 #include "postmaster/bgworker.h"
 #include "replication/logicalworker.h"
 #include "storage/ipc.h"
+#include "tcop/pquery.h"
 #include "tcop/utility.h"
 #include "utils/timestamp.h"
 
@@ -33,6 +37,7 @@ typedef struct Statement
 	bool is_open;
 	bool is_exempt;
 	bool is_ours; /* it may wait in one of our functions, and is governed only for tables */
+	bool may_take_slot;
 	Demand demand;
 	TimestampTz submitted_at;
 } Statement;
@@ -70,6 +75,9 @@ static const QueryDesc *unfinished_query = NULL;
 
 /* Statements that arrive in one message share a start time, so each counts from the last's end. */
 static TimestampTz last_ended_at = 0;
+
+/* The start time of the last message that ran a query with no plan, whose end went unrecorded. */
+static TimestampTz unwatched_message = 0;
 
 /* ExecutorStart and ExecutorRun may come in separate messages, but both count. */
 static const QueryDesc *started_query = NULL;
@@ -130,6 +138,14 @@ plan_applies(void)
 	return !statement.is_exempt && is_governed_process() && active_plan() != NULL;
 }
 
+/* As opposed to a function's, which has no portal or is fetched through SPI. */
+static bool
+is_clients_query(const QueryDesc *query)
+{
+	return ActivePortal != NULL && query->sourceText == ActivePortal->sourceText &&
+		   query->dest->mydest != DestSPI;
+}
+
 static void
 open_statement(const QueryDesc *query)
 {
@@ -139,6 +155,9 @@ open_statement(const QueryDesc *query)
 
 	if (statement.is_open)
 		close_statement();
+	if (unlikely(received_at == unwatched_message))
+		last_ended_at = GetCurrentTimestamp();
+	unwatched_message = 0;
 	statement.is_open = true;
 	statement.submitted_at = Max(received_at, last_ended_at) - (continues ? start_took_us : 0);
 	started_query = NULL;
@@ -180,6 +199,9 @@ run_statement(Step step, const Call *call)
 static void
 raise_demand(Demand demand)
 {
+	/* A background worker may run all its statements through SPI. */
+	if (!statement.may_take_slot && MyBackendType == B_BACKEND)
+		demand = Min(demand, DEMAND_CPU);
 	if (demand <= statement.demand || statement_is_killed())
 		return;
 	attach();
@@ -301,6 +323,7 @@ executor_run(QueryDesc *query, ScanDirection direction, uint64 count EXECUTE_ONC
 
 	if (!in_hook && !helps && !plan_applies())
 	{
+		unwatched_message = GetCurrentStatementStartTimestamp();
 		call_executor_run(next_executor_run, query, direction, count, EXECUTE_ONCE);
 		return;
 	}
@@ -311,6 +334,7 @@ executor_run(QueryDesc *query, ScanDirection direction, uint64 count EXECUTE_ONC
 	else
 	{
 		open_statement(query);
+		statement.may_take_slot = is_clients_query(query);
 		run_statement(helps ? step_help : step_run, &call);
 	}
 }
@@ -370,6 +394,7 @@ process_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
 	else
 	{
 		open_statement(NULL);
+		statement.may_take_slot = context == PROCESS_UTILITY_TOPLEVEL;
 		statement.is_exempt = !is_governed_utility(planned->utilityStmt);
 		run_statement(step_utility, &call);
 	}

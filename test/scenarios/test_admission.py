@@ -239,6 +239,47 @@ def test_a_suspended_portal_holds_no_slot(wm):
         assert wm.stats("running, admitted") == (0, 1)
 
 
+@pytest.mark.parametrize("triggers", ["", "ALTER TRIGGER p.note ADD TO POOL default"])
+def test_queries_around_a_statement_do_not_admit_it(wm, triggers):
+    wm.admin.execute("""
+        CREATE FUNCTION one() RETURNS int STABLE LANGUAGE sql AS 'SELECT n FROM t';
+        CREATE FUNCTION first() RETURNS int STABLE LANGUAGE plpgsql
+            AS 'DECLARE m int; BEGIN FOR m IN TABLE t LOOP RETURN m; END LOOP; END';
+        CREATE DOMAIN known AS int CHECK (VALUE = one());
+        CREATE TABLE parts (n int) PARTITION BY LIST (n);
+        CREATE TABLE ones PARTITION OF parts FOR VALUES IN (1);
+        CREATE TABLE others PARTITION OF parts DEFAULT;
+        GRANT ALL ON parts TO PUBLIC""")
+    wm.activate(f"CREATE TRIGGER p.note WHEN ELAPSED_TIME > '1d' DO LOG; {triggers}")
+    statements = [
+        ("SELECT FROM t WHERE n = one()", None),
+        ("SELECT FROM t WHERE n = first()", None),
+        ("SELECT FROM t WHERE n = %s::known", ["1"]),
+        ("SELECT FROM parts WHERE n = one()", None),
+        ("DELETE FROM parts WHERE n = one()", None),
+    ]
+    holder = wm.hold()
+    waiters = [wm.wait_for(Background(wm.user(), *each), "QUEUED") for each in statements]
+    holder.release()
+    for waiter in waiters:
+        waiter.result()
+    assert wm.stats("admitted, waited") == (1 + len(statements), len(statements))
+
+
+def test_deferred_checks_are_not_queued(wm):
+    wm.admin.execute("""
+        ALTER TABLE t ADD PRIMARY KEY (n);
+        CREATE TABLE child (n int REFERENCES t DEFERRABLE INITIALLY DEFERRED);
+        GRANT ALL ON child TO PUBLIC""")
+    wm.activate("ALTER POOL p.default SET QUEUE_LENGTH = 0")
+    writer = wm.hold(
+        query="DO 'BEGIN PERFORM {} FROM t; COMMIT; INSERT INTO child VALUES (1), (1); END'"
+    )
+    wm.hold(wm.database.connect())
+    writer.release()
+    assert wm.stats("admitted, rejections") == (2, 0)
+
+
 def test_a_transaction_is_queued_only_once(wm):
     wm.activate("ALTER POOL p.default SET QUEUE_LENGTH = 0")
     writer, undone = wm.user(), wm.user()

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 import locking
-from governing import READ, SLEEP
+from governing import READ, SLEEP, Held
 from support import Background, raises_sqlstate, wait_until
 
 EVENTS = "SELECT trigger_name, action, pool, target_pool FROM acid_hive.wm_events"
@@ -117,6 +117,28 @@ def test_elapsed_time_includes_the_queue_and_execution_time_does_not(wm):
            FROM acid_hive.wm_events JOIN acid_hive.wm_queries USING (pid)
            WHERE trigger_name = 'executed'"""
     )
+
+
+def test_elapsed_time_includes_a_slow_bind(wm):
+    # The planner calls an immutable function, and a query with parameters is planned at Bind.
+    wm.admin.execute(
+        "CREATE FUNCTION nap(float8) RETURNS void IMMUTABLE LANGUAGE internal AS 'pg_sleep'"
+    )
+    wm.activate(trigger("stop", "ELAPSED_TIME > 20 DO KILL"))
+    with killed_by("stop"):
+        wm.user().execute("SELECT nap(0.3), pg_sleep(%s) FROM t", [60])
+    assert wm.admin.value("SELECT value FROM acid_hive.wm_events") >= 300
+
+
+def test_elapsed_time_leaves_out_a_statement_from_before_the_plan(wm):
+    script = Held(wm.admin, wm.user(), f"SELECT {{}} FROM t; {SLEEP}").wait_until_blocked(wm.admin)
+    wm.activate(trigger("stop", "ELAPSED_TIME > 20 DO KILL"))
+    time.sleep(0.1)
+    first_ended_after = wm.admin.value("SELECT now()")
+    with killed_by("stop"):
+        script.release()
+    counted_from = "SELECT fired_at - value * interval '1 ms' FROM acid_hive.wm_events"
+    assert wm.admin.value(counted_from) >= first_ended_after
 
 
 def test_elapsed_time_ends_a_wait_for_a_hive_lock(wm):
