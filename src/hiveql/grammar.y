@@ -384,7 +384,8 @@ rebalancing: CLUSTERED | ORDER ;
 other_ddl:
 	  DROP TABLE if_exists table purge
 		{
-			add_step(OUT, OUTPUT_NOTHING, "DROP TABLE %s%s", $3 ? "IF EXISTS " : "", table_sql($4));
+			/* As in Hive by default, a table that is not there is no error. */
+			add_step(OUT, OUTPUT_NOTHING, "DROP TABLE IF EXISTS %s", table_sql($4));
 			mark_locking(OUT);
 		}
 	| TRUNCATE opt_table table

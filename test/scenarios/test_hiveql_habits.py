@@ -85,3 +85,9 @@ def test_explain_locks_shows_what_alter_table_takes(conn):
         with conn.transaction(force_rollback=True):
             hive(conn, statement)
             assert explained == conn.column(held) != []
+
+
+def test_script_drops_its_table_before_the_first_run_too(conn):
+    for number in (1, 2):
+        hive(conn, f"DROP TABLE t; CREATE TABLE t (a int); INSERT INTO t VALUES ({number})")
+        assert conn.column("TABLE t") == [number]
