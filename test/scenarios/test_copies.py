@@ -55,6 +55,26 @@ def test_publication_of_all_tables_breaks_neither_side(make_cluster):
     assert subscriber.connect().rows("TABLE acid_hive.show_locks") == []
 
 
+def test_table_that_comes_under_a_publication_gets_a_warning(conn):
+    conn.execute(
+        """CREATE SCHEMA s; CREATE TABLE parent (i int) PARTITION BY LIST (i);
+           CREATE PUBLICATION p FOR TABLE parent, TABLES IN SCHEMA s;
+           CREATE TABLE moved (i int) USING acid_hive;
+           CREATE TABLE middle (i int) PARTITION BY LIST (i);
+           CREATE TABLE leaf PARTITION OF middle DEFAULT USING acid_hive"""
+    )
+    warnings = []
+    conn.add_notice_handler(lambda notice: warnings.append(notice.message_primary))
+    conn.execute("ALTER TABLE moved SET SCHEMA s")
+    conn.execute("ALTER TABLE s.moved SET SCHEMA public")
+    conn.execute("ALTER TABLE parent ATTACH PARTITION middle FOR VALUES IN (1)")
+    conn.execute("CREATE TABLE made PARTITION OF parent DEFAULT USING acid_hive")
+    assert warnings == [
+        f'publication "p" cannot publish the changes to table "{name}"'
+        for name in ("moved", "leaf", "made")
+    ]
+
+
 def test_restored_copy_removes_nothing_from_a_shared_warehouse(make_cluster):
     original = make_cluster({"acid_hive.cleaner_interval": "50ms"})
     original.reload({"acid_hive.warehouse": str(original.make_directory("lake"))})

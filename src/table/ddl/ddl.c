@@ -104,6 +104,7 @@ before_statement(DdlStatement *ddl, ProcessUtilityContext context)
 	if (!IsBinaryUpgrade)
 	{
 		refuse_in_statement(stmt);
+		ddl->moved = table_moved_by(stmt);
 		if (context != PROCESS_UTILITY_SUBCOMMAND)
 			ddl->altered = lock_for_ddl(stmt);
 	}
@@ -127,6 +128,8 @@ after_statement(const DdlStatement *ddl)
 		apply_alter_options(ddl);
 	if (ddl->publication != NULL)
 		refuse_in_publication(ddl->publication);
+	if (ddl->moved != NULL)
+		warn_of_new_publications(ddl->moved);
 }
 
 static void

@@ -32,6 +32,7 @@ typedef struct DdlStatement
 
 	List *column_changes;	 /* see ddl_keys.c */
 	const char *publication; /* that the statement creates or alters */
+	RangeVar *moved;		 /* a table that it may bring into a publication */
 } DdlStatement;
 
 /* ddl.c: the hooks */
@@ -68,5 +69,7 @@ extern void refuse_in_new_table(Relation rel, Relation original);
 extern void refuse_new_index(Oid index_id);
 extern void refuse_new_constraint(Oid constraint_id);
 extern void refuse_in_publication(const char *name);
+extern RangeVar *table_moved_by(Node *stmt);
+extern void warn_of_new_publications(const RangeVar *moved);
 
 #endif

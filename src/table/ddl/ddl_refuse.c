@@ -12,8 +12,10 @@
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_publication.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -193,6 +195,55 @@ refuse_in_publication(const char *name)
 												  get_rel_relispartition(relid)),
 							publication))
 			report_publication(WARNING, publication, get_rel_name(relid));
+	}
+}
+
+/* The name that a table will have once the statement has given it a schema or a parent, or NULL. */
+RangeVar *
+table_moved_by(Node *stmt)
+{
+	if (IsA(stmt, AlterObjectSchemaStmt))
+	{
+		AlterObjectSchemaStmt *move = (AlterObjectSchemaStmt *) stmt;
+
+		if (move->objectType == OBJECT_TABLE)
+			return makeRangeVar(move->newschema, move->relation->relname, -1);
+	}
+	else if (IsA(stmt, CreateStmt) && ((CreateStmt *) stmt)->partbound != NULL)
+		return ((CreateStmt *) stmt)->relation;
+	else if (IsA(stmt, AlterTableStmt) && ((AlterTableStmt *) stmt)->cmds != NIL)
+	{
+		AlterTableCmd *cmd = linitial_node(AlterTableCmd, ((AlterTableStmt *) stmt)->cmds);
+
+		if (cmd->subtype == AT_AttachPartition)
+			return castNode(PartitionCmd, cmd->def)->name;
+	}
+	return NULL;
+}
+
+/* A publication of all tables has had its warning already. */
+void
+warn_of_new_publications(const RangeVar *moved)
+{
+	Oid top;
+	ListCell *cell;
+
+	CommandCounterIncrement();
+	top = RangeVarGetRelid(moved, NoLock, true);
+	if (!OidIsValid(top))
+		return;
+	foreach(cell, find_all_inheritors(top, NoLock, NULL))
+	{
+		Oid relid = lfirst_oid(cell);
+		List *publications;
+
+		if (!is_acid_hive_relid(relid) || get_rel_relkind(relid) != RELKIND_RELATION)
+			continue;
+		publications = list_difference_oid(
+			covering_publications(relid, get_rel_namespace(relid), get_rel_relispartition(relid)),
+			GetAllTablesPublications());
+		if (publications != NIL)
+			report_publication(WARNING, linitial_oid(publications), get_rel_name(relid));
 	}
 }
 
