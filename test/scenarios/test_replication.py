@@ -46,6 +46,16 @@ def conninfo(cluster):
     return make_conninfo(host=cluster.host, port=cluster.port, user=SUPERUSER, dbname="postgres")
 
 
+def rewind(old, new):
+    """Makes a stopped primary a standby of its successor."""
+    new.connect().execute("CHECKPOINT")
+    command = ["pg_rewind", "--no-sync", "-D", old.data_dir, "--source-server", conninfo(new)]
+    old.run(*as_server_user(), *command, cwd=old.directory)
+    old.configure({"primary_conninfo": conninfo(new)})
+    touch(old.data_dir / "standby.signal")
+    old.start()
+
+
 def test_standby_follows(primary):
     with running_traffic(primary) as traffic:
         standby = primary.standby({"hot_standby_feedback": True, "wal_receiver_status_interval": 1})
@@ -229,21 +239,32 @@ def test_failover_to_a_synchronous_standby_and_rewind(primary):
         pass
     primary.stop()
     with running_traffic(standby) as traffic:
-        successor.execute("CHECKPOINT")
-        rewind = [
-            "pg_rewind",
-            "--no-sync",
-            "-D",
-            primary.data_dir,
-            "--source-server",
-            conninfo(standby),
-        ]
-        primary.run(*as_server_user(), *rewind, cwd=primary.directory)
-        primary.configure({"primary_conninfo": conninfo(standby)})
-        touch(primary.data_dir / "standby.signal")
-        primary.start()
+        rewind(primary, standby)
     wait_until_mirrored(standby, primary)
     assert_whole(primary.connect(), traffic.acknowledged)
+
+
+@pytest.mark.parametrize("value", [".DS_Store", "é"])
+def test_rewind_copies_partitions_with_awkward_names(make_cluster, value):
+    primary = make_cluster({"wal_log_hints": True, "wal_keep_size": "1GB"})
+    conn = primary.connect()
+    conn.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    latin = primary.connect("latin")
+    latin.execute("CREATE EXTENSION acid_hive")
+    maintenance.create(latin, partitioned_by="v")
+    latin.execute("INSERT INTO t VALUES (1, %s)", [value])
+    standby = primary.standby()
+    primary.wait_for_replay(standby)
+    standby.promote()
+    for _ in range(2):
+        latin.execute("INSERT INTO t VALUES (2, %s)", [value])
+    primary.stop()
+
+    standby.connect("latin").execute("INSERT INTO t VALUES (3, %s)", [value])
+    rewind(primary, standby)
+    standby.wait_for_replay(primary)
+    assert maintenance.contents(primary.connect("latin")) == [(1, value), (3, value)]
+    assert warehouse(primary) == warehouse(standby)
 
 
 def test_minimal_wal_has_no_files(make_cluster):

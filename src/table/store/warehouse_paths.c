@@ -6,6 +6,7 @@
 
 #include "access/xlog.h"
 #include "common/hashfn.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #include "table/settings.h"
@@ -132,11 +133,17 @@ generated_name(const char *partition)
 	return name;
 }
 
-/* pg_basebackup and pg_rewind pass over whatever has a name that begins so. */
+/*
+ * pg_basebackup or pg_rewind passes over paths with these words.  And pg_rewind sends paths to the
+ * source server as text, which a database in UTF-8 checks.
+ */
 static bool
 would_escape_backups(const char *partition)
 {
-	return strstr(partition, "pgsql_tmp") != NULL || strstr(partition, "pg_internal.init") != NULL;
+	return strstr(partition, "pgsql_tmp") != NULL ||
+		   strstr(partition, "pg_internal.init") != NULL ||
+		   strstr(partition, ".DS_Store") != NULL ||
+		   !pg_verify_mbstr(PG_UTF8, partition, (int) strlen(partition), true);
 }
 
 /* The directory, below the table's, for a partition's files of this write id. */
