@@ -51,6 +51,7 @@ CREATE TABLE acid_hive.obsolete_directories (
     lease_horizon   bigint,                     -- leases from this id on cannot need it
     directory       text COLLATE "C" NOT NULL,  -- below location; '' for a dropped table
     location        text             NOT NULL,
+    removal_failed  boolean          NOT NULL DEFAULT false,
     PRIMARY KEY (storage_id, directory)
 ) USING heap;
 COMMENT ON TABLE acid_hive.obsolete_directories IS

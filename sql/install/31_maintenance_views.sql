@@ -21,7 +21,8 @@ CREATE FUNCTION acid_hive.oldest_lease(relid oid) RETURNS bigint
 COMMENT ON FUNCTION acid_hive.oldest_lease IS 'internal: the id of the oldest lease on a table';
 
 -- Whoever asks has a snapshot too, and is named only if nothing else is to blame.
-CREATE FUNCTION acid_hive.cleaning_blocker(relid oid, retired_by xid8, lease_horizon bigint)
+CREATE FUNCTION acid_hive.cleaning_blocker(relid oid, retired_by xid8, lease_horizon bigint,
+                                           removal_failed boolean)
     RETURNS text LANGUAGE sql
     RETURN CASE WHEN retired_by IS NOT NULL THEN coalesce(
         (SELECT 'adopt_warehouse(): another server owns the shared warehouse'
@@ -48,6 +49,7 @@ CREATE FUNCTION acid_hive.cleaning_blocker(relid oid, retired_by xid8, lease_hor
          WHERE age >= age(retired_by::xid) ORDER BY is_caller, age DESC LIMIT 1),
         (SELECT format('the base backup of WAL sender %s', pid) FROM pg_stat_progress_basebackup
          LIMIT 1),
+        (SELECT 'another attempt, after a removal failed: see the server log' WHERE removal_failed),
         'the cleaner''s next run') END;
 COMMENT ON FUNCTION acid_hive.cleaning_blocker IS
     'internal: what keeps the cleaner from removing a retired directory';
@@ -81,7 +83,8 @@ SELECT c.id,
                (SELECT 'a free worker: its own has gone'
                 WHERE c.id NOT IN (SELECT id FROM acid_hive.compactor_states())))
            WHEN 'ready for cleaning' THEN coalesce(
-               (SELECT acid_hive.cleaning_blocker(c.relid, max(o.retired_by), max(o.lease_horizon))
+               (SELECT acid_hive.cleaning_blocker(c.relid, max(o.retired_by), max(o.lease_horizon),
+                                                  bool_or(o.removal_failed))
                 FROM acid_hive.obsolete_directories o
                 WHERE o.storage_id = c.storage_id AND o.compaction_id = c.id),
                'the cleaner''s next run')
@@ -116,7 +119,8 @@ SELECT n.nspname::text AS db,
        coalesce(m.deleted_rows::float8 / nullif(m.stored_rows, 0), 0) AS deleted_share,
        o.directories AS directories_awaiting_cleaning,
        o.bytes AS bytes_awaiting_cleaning,
-       acid_hive.cleaning_blocker(s.relid, o.retired_by, o.lease_horizon) AS cleaning_waits_for,
+       acid_hive.cleaning_blocker(s.relid, o.retired_by, o.lease_horizon, o.removal_failed)
+           AS cleaning_waits_for,
        c.ended_at AS last_compaction_at,
        c.type AS last_compaction_type,
        c.state AS last_compaction_state
@@ -142,7 +146,8 @@ CROSS JOIN LATERAL (
           GROUP BY part) partitions) m
 CROSS JOIN LATERAL (
     SELECT count(*) AS directories, coalesce(sum(bytes), 0)::bigint AS bytes,
-           min(retired_by) AS retired_by, min(lease_horizon) AS lease_horizon
+           min(retired_by) AS retired_by, min(lease_horizon) AS lease_horizon,
+           bool_or(removal_failed) AS removal_failed
     FROM acid_hive.obsolete_directories WHERE storage_id = s.storage_id) o
 LEFT JOIN LATERAL (
     SELECT ended_at, type, state FROM acid_hive.compactions

@@ -325,7 +325,8 @@ oldest_lease_in(dlist_head *lists, ResourceLevel level, int64 oldest)
 		{
 			Request *request = component_at(iter.cur, level)->request;
 
-			if (request->granted && request->scope != SCOPE_TRANSACTION &&
+			if (request->granted &&
+				!(request->scope == SCOPE_TRANSACTION && request->for_statement) &&
 				(oldest == 0 || request->id < oldest))
 				oldest = request->id;
 		}

@@ -27,7 +27,10 @@ extern const char *lock_type_name(HiveLockType type);
 /* Every id issued so far is below this, and none issued later is. */
 extern int64 lock_id_horizon(void);
 
-/* The lowest id among the live granted "lease" and "session" locks that overlap a table, or 0. */
+/*
+ * The lowest id among the live granted locks that overlap a table, or 0.  A statement's own does not
+ * count, since its snapshot keeps what it needs.
+ */
 extern int64 oldest_lease_on_table(const char *db, const char *table);
 
 #endif

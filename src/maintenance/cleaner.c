@@ -193,7 +193,8 @@ clean_some(Oid storage_id, Oid relid, FullTransactionId horizon, char **resume)
 {
 	MemoryContext memory = CurrentMemoryContext;
 	List *removed = NIL;
-	int failures = 0;
+	List *failed = NIL;
+	int failures;
 	int64 oldest_lease;
 	List *rows;
 	ListCell *cell;
@@ -225,13 +226,18 @@ clean_some(Oid storage_id, Oid relid, FullTransactionId horizon, char **resume)
 								  DatumGetFullTransactionId(row->values[2])))
 			removed = lappend(removed, directory);
 		else
-			failures++;
+			failed = lappend(failed, directory);
 	}
 
 	if (removed != NIL)
 		query("DELETE FROM acid_hive.obsolete_directories"
 			  " WHERE storage_id = $1 AND directory = ANY ($2)",
 			  "oa", storage_id, removed);
+	if (failed != NIL)
+		query("UPDATE acid_hive.obsolete_directories SET removal_failed = true"
+			  " WHERE storage_id = $1 AND directory = ANY ($2) AND NOT removal_failed",
+			  "oa", storage_id, failed);
+	failures = list_length(failed);
 	worker_commit();
 	return failures;
 }

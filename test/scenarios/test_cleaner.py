@@ -17,6 +17,7 @@ from maintenance import (
     request,
     shown,
     wait_for,
+    wait_for_reason,
     wait_for_state,
     wait_until_idle,
     wait_until_tidy,
@@ -26,7 +27,7 @@ from support import Background, wait_until
 
 @pytest.fixture(scope="module")
 def server(installation):
-    with Cluster(installation, QUICK) as cluster:
+    with Cluster(installation, QUICK | {"max_prepared_transactions": 1}) as cluster:
         yield cluster
 
 
@@ -91,6 +92,56 @@ def test_lease_keeps_the_files_that_were_listed_under_it(db, conn):
     conn.execute("SELECT acid_hive.unlock(%s)", [lease])
     wait_for_state(conn, id_, "succeeded")
     assert on_disk(conn) == ["base_0000003"]
+
+
+def test_lock_call_of_a_transaction_keeps_files_but_its_statements_do_not(db, conn):
+    filled(conn)
+    reader = db.connect()
+    reader.execute("BEGIN")
+    reader.execute("SELECT count(*) FROM t")
+    wait_for_state(conn, compact(conn, "major"), "succeeded")
+
+    lock = reader.value(
+        "SELECT lock_id FROM acid_hive.lock('SHARED_READ', 'public', 't', scope => 'transaction')"
+    )
+    listed = directories(reader)
+    reader.execute("SELECT")  # closes the portal, which has a snapshot
+    insert_each(conn, [3])
+    id_ = compact(conn, "major")
+    let_the_cleaner_run(db.cluster)
+    assert shown(conn, id_, "waiting_for") == f"lease {lock}"
+    assert set(listed) < set(on_disk(conn))
+
+    reader.execute("COMMIT")
+    wait_for_state(conn, id_, "succeeded")
+
+
+def test_removal_that_fails_is_shown_and_tried_again(conn):
+    filled(conn)
+    stubborn = location(conn) / directories(conn)[0]
+    stubborn.chmod(0o500)
+    try:
+        id_ = compact(conn, "major")
+        wait_for_reason(conn, id_, "a removal failed")
+    finally:
+        stubborn.chmod(0o700)
+    wait_for_state(conn, id_, "succeeded")
+    assert on_disk(conn) == ["base_0000003"]
+
+
+@pytest.mark.parametrize("outcome", ["COMMIT", "ROLLBACK"])
+def test_table_of_a_prepared_transaction(db, conn, outcome):
+    wait_until_idle(conn)
+    conn.execute("BEGIN")
+    create(conn)
+    directory = location(conn)
+    conn.execute("PREPARE TRANSACTION 'creation'")
+    try:
+        let_the_cleaner_run(db.cluster)
+    finally:
+        conn.execute(f"{outcome} PREPARED 'creation'")
+    wait_until_idle(conn)
+    assert directory.exists() == (outcome == "COMMIT")
 
 
 def test_aborted_batch_is_removed(db, conn):

@@ -180,3 +180,25 @@ def test_small_jobs_pass_large_ones(make_cluster):
         compact(conn, "major", "small")
         assert (shown(conn, first), shown(elsewhere, second)) == ("working", "initiated")
     wait_for_state(elsewhere, second, "succeeded")
+
+
+def test_commit_of_a_batch_counts_all_its_deltas(db, conn):
+    create(conn, auto=True)
+    txn = conn.value("SELECT acid_hive.open_txn()")
+    loader = db.connect()
+    loader.execute(f"SET acid_hive.txn_id = {txn}")
+    insert_each(loader, range(11))
+    conn.execute("ALTER TABLE t SET (delta_num_threshold = 10)")  # brings a look at the table
+    wait_until_idle(conn)
+
+    conn.execute("SELECT acid_hive.commit_txn(%s)", [txn])
+    wait_for_directories(conn, ["base_0000011"])
+
+
+def test_size_counts_from_a_base_that_replaced_nothing(conn):
+    create(conn, auto=True)
+    conn.execute("ALTER TABLE t SET (delta_num_threshold = 10)")  # brings a look at the table
+    wait_until_idle(conn)
+    conn.execute("SELECT acid_hive.insert_overwrite('t', $$SELECT 1, 'one'$$)")
+    conn.execute(NOISE, [1000])
+    wait_for_directories(conn, ["base_0000002"])

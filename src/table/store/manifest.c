@@ -238,9 +238,9 @@ queue_for_cleaner(const Storage *storage, const char *directory, int64 bytes, in
 				   (Datum[]){ObjectIdGetDatum(storage->id),
 							 FullTransactionIdGetDatum(GetTopFullTransactionId()),
 							 Int64GetDatum(bytes), Int64GetDatum(compaction_id), (Datum) 0,
-							 CStringGetTextDatum(directory),
-							 CStringGetTextDatum(storage->location)},
-				   (bool[]){false, false, false, compaction_id == 0, true, false, false});
+							 CStringGetTextDatum(directory), CStringGetTextDatum(storage->location),
+							 BoolGetDatum(false)},
+				   (bool[]){false, false, false, compaction_id == 0, true, false, false, false});
 	table_close(obsolete, NoLock);
 	announce_retirement();
 }
@@ -319,6 +319,8 @@ manifest_publish_batch(int64 txn_id)
 {
 	Relation manifest = catalog_open("manifest", RowExclusiveLock);
 	List *storage_ids = NIL;
+	int files = 0;
+	int64 bytes = 0;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
@@ -338,6 +340,8 @@ manifest_publish_batch(int64 txn_id)
 		storage_ids = list_append_unique_oid(
 			storage_ids,
 			DatumGetObjectId(slot_getattr(scan->slot, MANIFEST_STORAGE_ID + 1, &isnull)));
+		files++;
+		bytes += DatumGetInt64(slot_getattr(scan->slot, MANIFEST_BYTES + 1, &isnull));
 		CatalogTupleUpdate(manifest, &tuple->t_self, published);
 		heap_freetuple(published);
 	}
@@ -352,7 +356,8 @@ manifest_publish_batch(int64 txn_id)
 
 		if (!list_member_oid(storage_ids, storage->id))
 			continue;
-		announce_write(storage->relid, 1, 0);
+		/* The whole batch's size may be too much for this table, which only costs a look. */
+		announce_write(storage->relid, files, bytes);
 		if (IsolationIsSerializable())
 			conflict_with_serializable_readers(storage->relid);
 	}

@@ -15,6 +15,7 @@
 #include "storage/fd.h"
 #include "utils/memutils.h"
 
+#include "common/agenda.h"
 #include "common/fault.h"
 #include "table/store/file_system.h"
 #include "table/store/file_wal.h"
@@ -337,6 +338,11 @@ remove_leftovers(XactEvent event, void *argument)
 
 		if (made->kind == LEFTOVER_STAGED || event == XACT_EVENT_ABORT)
 			remove_made_path(made);
+		else if (event == XACT_EVENT_PREPARE)
+		{
+			/* Nothing of ours runs at ROLLBACK PREPARED, but a sweep waits for the outcome. */
+			request_duty(MyDatabaseId, DUTY_CLEAN, 0, true);
+		}
 	}
 	made_paths = unsynced_files = unsynced_directories = NIL;
 }

@@ -19,6 +19,7 @@ typedef struct Announcement
 
 /* A rollback to a savepoint takes nothing back: a worker woken in vain does no harm. */
 static List *writes = NIL;
+static List *rebased = NIL;
 static bool retired = false;
 
 void
@@ -29,6 +30,15 @@ announce_write(Oid relid, int directories, int64 bytes)
 
 	*write = (Announcement){relid, directories, bytes};
 	writes = lappend(writes, write);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+announce_base(Oid relid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+
+	rebased = list_append_unique_oid(rebased, relid);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -53,10 +63,12 @@ announce_at_end(XactEvent event, void *argument)
 
 			note_table_written(write->relid, write->directories, write->bytes);
 		}
+		foreach(cell, rebased)
+			reconsider_table(lfirst_oid(cell), true);
 		if (retired)
 			wake_worker(DUTY_CLEAN);
 	}
-	writes = NIL;
+	writes = rebased = NIL;
 	retired = false;
 }
 

@@ -6,6 +6,7 @@
 #define ACID_HIVE_TABLE_ANNOUNCE_H
 
 extern void announce_write(Oid relid, int directories, int64 bytes);
+extern void announce_base(Oid relid); /* which moves the threshold for its deltas' size */
 extern void announce_retirement(void);
 
 extern void announce_init(void);

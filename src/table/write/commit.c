@@ -266,6 +266,8 @@ commit_partition(PendingTable *table, PendingPartition *partition)
 		bytes += ((const DataFile *) lfirst(cell))->bytes;
 	if (placement.directories > 0)
 		announce_write(table->state->storage->relid, placement.directories, bytes);
+	if (placement.directories > 0 && placement.erasure != NULL)
+		announce_base(table->state->storage->relid);
 }
 
 static void
