@@ -54,6 +54,9 @@ CREATE TABLE acid_hive.obsolete_directories (
     removal_failed  boolean          NOT NULL DEFAULT false,
     PRIMARY KEY (storage_id, directory)
 ) USING heap;
+CREATE INDEX obsolete_directories_compaction_idx ON acid_hive.obsolete_directories (compaction_id);
 COMMENT ON TABLE acid_hive.obsolete_directories IS
     'internal: directories that have left the manifest and await the cleaner';
+COMMENT ON INDEX acid_hive.obsolete_directories_compaction_idx IS
+    'internal: the inputs of each compaction';
 
