@@ -324,11 +324,15 @@ oldest_lease_in(dlist_head *lists, ResourceLevel level, int64 oldest)
 		dlist_foreach(iter, &lists[type])
 		{
 			Request *request = component_at(iter.cur, level)->request;
+			int64 since = request->id;
 
+			/* It may have renamed the table, and hold an earlier lock on the old name. */
+			if (type == HIVE_EXCLUSIVE && request->for_statement && request->txn_id != 0)
+				since = request->txn_id;
 			if (request->granted &&
 				!(request->scope == SCOPE_TRANSACTION && request->for_statement) &&
-				(oldest == 0 || request->id < oldest))
-				oldest = request->id;
+				(oldest == 0 || since < oldest))
+				oldest = since;
 		}
 	}
 	return oldest;

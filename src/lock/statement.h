@@ -28,8 +28,9 @@ extern const char *lock_type_name(HiveLockType type);
 extern int64 lock_id_horizon(void);
 
 /*
- * The lowest id among the live granted locks that overlap a table, or 0.  A statement's own does not
- * count, since its snapshot keeps what it needs.
+ * The lowest id among the live granted locks that overlap a table, or 0.  A statement's own does
+ * not count, since its snapshot keeps what it needs.  The DDL of a Hive transaction counts with
+ * that transaction's id.
  */
 extern int64 oldest_lease_on_table(const char *db, const char *table);
 

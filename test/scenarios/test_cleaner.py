@@ -116,6 +116,22 @@ def test_lock_call_of_a_transaction_keeps_files_but_its_statements_do_not(db, co
     wait_for_state(conn, id_, "succeeded")
 
 
+def test_lease_keeps_files_when_its_own_transaction_renames_the_table(db, conn):
+    filled(conn)
+    txn = conn.value("SELECT acid_hive.open_txn()")
+    conn.execute("SELECT acid_hive.lock('SHARED_READ', 'public', 't', txn_id => %s)", [txn])
+    listed = directories(conn)
+    id_ = compact(conn, "major")
+    let_the_cleaner_run(db.cluster)
+
+    db.connect().execute(f"SET acid_hive.txn_id = {txn}; ALTER TABLE t RENAME TO u")
+    let_the_cleaner_run(db.cluster)
+    assert set(listed) < set(on_disk(conn, "u"))
+
+    conn.execute("SELECT acid_hive.commit_txn(%s)", [txn])
+    wait_for_state(conn, id_, "succeeded")
+
+
 def test_removal_that_fails_is_shown_and_tried_again(conn):
     filled(conn)
     stubborn = location(conn) / directories(conn)[0]
