@@ -462,6 +462,9 @@ queue_advance(void)
 static bool
 covers(const Component *component, const LockTarget *target)
 {
+	/* A lock taken by hand will not do, since another's statement may excuse it. */
+	if (!component->request->for_statement)
+		return false;
 	if (component->request->end != END_NONE || component->type < target->type)
 		return false;
 	if (target->table != NULL && !reaches_down(component->resource, component->type))

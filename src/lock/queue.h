@@ -39,7 +39,7 @@ extern Component *queue_search_blockers(Request *request, uint64 search, Blocker
 										void *context);
 extern Component *queue_first_blocker(Request *request);
 
-/* A live component of the owner's that makes the target needless; granted, if there is one. */
+/* A live component of the owner's statements that makes the target needless; granted, if any is. */
 extern Component *queue_find_cover(Owner *owner, const LockTarget *target);
 
 /* The component that a node of one of a resource's lists belongs to. */

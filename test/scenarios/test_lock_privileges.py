@@ -3,7 +3,7 @@
 import pytest
 
 from locking import EXCLUSIVE, READ, WRITE, call, connect_as_new_role, hold, lock, statistic
-from support import raises_sqlstate
+from support import Background, raises_sqlstate
 
 
 def test_functions_that_change_something_need_a_grant(db, conn):
@@ -100,6 +100,19 @@ def test_a_lock_from_before_the_table_blocks_it_only_by_right(db, conn, table):
     conn.execute(f"GRANT INSERT ON {table} TO PUBLIC; SET lock_timeout = '200ms'")
     with raises_sqlstate("55P03"):
         conn.execute(f"TABLE {table}")
+
+
+def test_a_lock_from_before_the_table_does_not_stand_in_for_a_statements(db, conn):
+    squatter = connect_as_new_role(db)
+    squatter.execute("BEGIN")
+    hold(squatter, db="public", scope="transaction")
+    conn.execute("CREATE TABLE t USING acid_hive AS SELECT 0 AS n")
+    conn.execute("GRANT SELECT, UPDATE (n) ON t TO PUBLIC")
+    squatter.execute("UPDATE t SET n = n + 1")
+    second = Background(db.connect(), "UPDATE t SET n = n + 1").wait_until_blocked(conn)
+    squatter.execute("COMMIT")
+    second.result()
+    assert conn.column("TABLE t") == [2]
 
 
 @pytest.mark.parametrize(

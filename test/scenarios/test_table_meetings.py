@@ -27,6 +27,40 @@ def test_ctid_outlasts_the_compaction_of_its_file(make_cluster):
     assert contents(conn) == [(0, "v0!"), (1, "v1")]
 
 
+def test_deferred_trigger_reads_a_cursors_row_after_a_compaction(make_cluster):
+    cluster = make_cluster(QUICK)
+    conn, writer = cluster.connect(), cluster.connect()
+    filled(conn, deltas=2)
+    conn.execute("""
+        CREATE TABLE gone (v text);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO gone VALUES (old.v); RETURN NULL; END';
+        CREATE CONSTRAINT TRIGGER note AFTER DELETE ON t INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION note()""")
+    writer.execute("BEGIN; DECLARE c CURSOR FOR SELECT FROM t WHERE id = 0; MOVE c")
+    before_compaction = conn.value("SELECT txid_current()")
+    compact(conn, "major")
+    writer.execute("DELETE FROM t WHERE CURRENT OF c; CLOSE c")
+    xmin = f"SELECT backend_xmin::text::bigint FROM pg_stat_activity WHERE pid = {writer.pid}"
+    assert conn.value(xmin) <= before_compaction, "the cleaner may take the row's file"
+    writer.execute("COMMIT")
+    assert conn.column("TABLE gone") == ["v0"]
+
+
+def test_schema_is_not_renamed_under_the_writer_of_its_first_table(db, conn):
+    conn.execute("CREATE SCHEMA s")
+    creator, renamer = db.connect(), db.connect()
+    creator.execute("BEGIN; CREATE TABLE s.t USING acid_hive AS SELECT 0 AS n")
+    renamer.execute("BEGIN")
+    renaming = Background(renamer, "ALTER SCHEMA s RENAME TO z").wait_until_blocked(conn)
+    creator.execute("COMMIT")
+    renaming.result()
+    updating = Background(creator, "UPDATE s.t SET n = n + 1").wait_until_blocked(conn)
+    renamer.execute("COMMIT")
+    with raises_sqlstate("42P01"):
+        updating.result()
+
+
 @pytest.fixture
 def batch(db, conn):
     """A Hive transaction that has staged the row (10, NULL) in t."""
@@ -86,6 +120,18 @@ def test_serializable_finds_write_skew_through_a_batch(db, conn, batch):
     conn.execute(f"SELECT acid_hive.commit_txn({batch}); COMMIT")
     with raises_sqlstate("40001"):
         reader.execute("COMMIT")
+
+
+@pytest.mark.parametrize("look", ["partitions('t')", "drop_partition('t', 'id=1', true)"])
+def test_serializable_finds_write_skew_through_a_missing_partition(db, conn, look):
+    create(conn, partitioned_by="id")
+    conn.execute("CREATE TABLE h (id int)")
+    reader = db.connect()
+    reader.execute(f"BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT acid_hive.{look}")
+    conn.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; TABLE h")
+    reader.execute("INSERT INTO h VALUES (1); COMMIT")
+    with raises_sqlstate("40001"):
+        conn.execute("INSERT INTO t VALUES (1); COMMIT")
 
 
 @pytest.mark.parametrize("options", [{}, {"partitioned_by": "id"}])

@@ -15,6 +15,7 @@
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "storage/predicate.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
@@ -98,6 +99,7 @@ list_partitions(Oid relid)
 	if (options.partitioned_by.count > 0)
 	{
 		lock_table(relid, NULL, HIVE_SHARED_READ, HIVE_OP_SELECT);
+		PredicateLockRelation(rel, GetActiveSnapshot());
 		names = partition_names(rel, GetActiveSnapshot());
 	}
 	table_close(rel, NoLock);
@@ -354,6 +356,10 @@ run_partition_command(const PartitionCommand *command)
 	prepared = prepare(command);
 	if (command->action != PARTITION_ADD)
 		CheckTableNotInUse(prepared.rel, name);
+
+	/* To act on whether a partition exists is to read the table. */
+	if (command->conditional)
+		PredicateLockRelation(prepared.rel, GetTransactionSnapshot());
 
 	lock_and_push_snapshot(&prepared);
 	count = run_prepared(&prepared);

@@ -35,6 +35,7 @@ typedef struct DdlLocks
 	LOCKMODE mode;
 	List *relids; /* for PostgreSQL's lock, in its order */
 	bool denied;
+	Oid vacant_schema; /* is to be renamed, and has none of our tables */
 } DdlLocks;
 
 static void
@@ -220,11 +221,14 @@ plan_rename(DdlLocks *locks, const RenameStmt *stmt)
 	switch (stmt->renameType)
 	{
 		case OBJECT_SCHEMA:
-			if (!OidIsValid(get_namespace_oid(stmt->newname, true)) &&
-				object_aclcheck(DatabaseRelationId, MyDatabaseId, GetUserId(), ACL_CREATE) ==
-					ACLCHECK_OK &&
-				want_schema(locks, stmt->subname))
+			if (OidIsValid(get_namespace_oid(stmt->newname, true)) ||
+				object_aclcheck(DatabaseRelationId, MyDatabaseId, GetUserId(), ACL_CREATE) !=
+					ACLCHECK_OK)
+				break;
+			if (want_schema(locks, stmt->subname))
 				want_name(locks, stmt->newname, NULL);
+			else
+				locks->vacant_schema = get_namespace_oid(stmt->subname, true);
 			break;
 		case OBJECT_TABLE:
 		case OBJECT_MATVIEW:
@@ -273,6 +277,25 @@ plan_locks(Node *stmt)
 	return locks;
 }
 
+/*
+ * A schema without our tables needs no Hive lock, but must then gain none: the rename would leave
+ * that table's writers locking two names.  PostgreSQL's lock on the schema keeps new tables out.
+ */
+static DdlLocks
+plan_and_close_schema(Node *stmt)
+{
+	DdlLocks locks = plan_locks(stmt);
+	Oid closed = InvalidOid;
+
+	while (!locks.denied && OidIsValid(locks.vacant_schema) && locks.vacant_schema != closed)
+	{
+		closed = locks.vacant_schema;
+		LockDatabaseObject(NamespaceRelationId, closed, 0, AccessExclusiveLock);
+		locks = plan_locks(stmt);
+	}
+	return locks;
+}
+
 static void
 give_back(const DdlLocks *locks, int relations, int64 lock_id)
 {
@@ -310,7 +333,7 @@ take_both_locks(DdlLocks *locks)
 Oid
 lock_for_ddl(Node *stmt)
 {
-	DdlLocks wanted = plan_locks(stmt);
+	DdlLocks wanted = plan_and_close_schema(stmt);
 
 	/* The access method would refuse too, but a Hive transaction would be left with the lock. */
 	if (wanted.hive.count > 0 && (IsA(stmt, TruncateStmt) || IsA(stmt, RefreshMatViewStmt)))
@@ -323,7 +346,7 @@ lock_for_ddl(Node *stmt)
 
 		/* While we waited, the names may have come to mean something else. */
 		AcceptInvalidationMessages();
-		wanted = plan_locks(stmt);
+		wanted = plan_and_close_schema(stmt);
 		if (lock_sets_equal(&wanted.hive, &held.hive) && equal(wanted.relids, held.relids))
 			return IsA(stmt, AlterTableStmt) ? linitial_oid(held.relids) : InvalidOid;
 		give_back(&held, list_length(held.relids), lock_id);

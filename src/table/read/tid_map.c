@@ -6,6 +6,7 @@
 
 #include "common/hashfn.h"
 #include "common/pg_prng.h"
+#include "storage/proc.h"
 #include "utils/snapmgr.h"
 
 #include "table/read/tid_map.h"
@@ -201,12 +202,21 @@ tid_resolve(const TableState *state, ItemPointer tid, RowPlace *place)
 	return run->file->file != NULL && place->position < (uint64) run->file->file->rows;
 }
 
-/* The first snapshot is the oldest, so it serves the later ones too. */
+/*
+ * A TID may come from a cursor or an outer statement with an older snapshot than this one.  None
+ * that is in use or yet to be taken is older than the backend's xmin, so one hold serves them all.
+ */
 void
 tids_hold_files(Snapshot snapshot)
 {
-	if (held_snapshot == NULL && IsMVCCSnapshot(snapshot))
-		held_snapshot = RegisterSnapshotOnOwner(snapshot, TopTransactionResourceOwner);
+	SnapshotData oldest;
+
+	if (held_snapshot != NULL || !IsMVCCSnapshot(snapshot))
+		return;
+	oldest = *snapshot;
+	oldest.xmin = MyProc->xmin;
+	oldest.copied = false; /* so that a copy is registered */
+	held_snapshot = RegisterSnapshotOnOwner(&oldest, TopTransactionResourceOwner);
 }
 
 pg_attribute_hot void
