@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -17,6 +18,7 @@ __all__ = [
     "Connection",
     "Database",
     "HarnessError",
+    "peak_megabytes",
     "raises_sqlstate",
     "wait_until",
 ]
@@ -30,3 +32,8 @@ def raises_sqlstate(sqlstate, match=None):
     error = caught.value
     assert error.sqlstate == sqlstate, f"expected {sqlstate}, got {error.sqlstate}: {error}"
     assert match is None or re.search(match, str(error)), f"{match!r} is not in: {error}"
+
+
+def peak_megabytes(conn: Connection) -> float:
+    status = Path(f"/proc/{conn.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support import raises_sqlstate
+from faults import Fault
+from support import Background, peak_megabytes, raises_sqlstate
 
 NONE_OPEN = 2**63 - 1
 BUCKET_0 = 536870912
@@ -230,6 +231,46 @@ def test_many_partitions_keep_one_file_open(conn, source, directory):
         load(conn, directory / "days")
 
 
+def test_cleaner_removes_a_directory_during_the_listing(db, conn, source):
+    replaced = first_file(source).parent
+    shutil.copytree(replaced, source / "base_0000001")
+    create(conn, "id int, name text")
+    with Fault(db.cluster, "import_while_listing", "pause") as listing:
+        loading = Background(conn, "SELECT acid_hive.import_table('t', %s)", [str(source)])
+        listing.wait()
+        shutil.rmtree(replaced)
+    loading.result()
+    assert ids(conn) == list(range(3, 11))
+
+    replaced.symlink_to("nowhere")
+    with raises_sqlstate("58P01", replaced.name):
+        load(conn, source)
+
+
+def test_large_rows_are_read_a_few_at_a_time(conn, arrow, directory):
+    rows = arrow.table({"v": arrow.repeat(b"x" * 250_000, 1000)})
+    arrow.orc.write_table(rows, directory / "f", compression="zstd")
+    create(conn, "v bytea")
+    query = "SELECT sum(length((r).v)) FROM (SELECT acid_hive.import_rows(NULL::t, %s) AS r) rows"
+    assert conn.value(query, [str(directory)]) == 250_000_000
+    assert peak_megabytes(conn) < 150
+
+
+def test_wide_table(conn, arrow, directory):
+    names = [f"c{n}" for n in range(1500)]
+    write_plain(arrow, directory / "a", id=[1, 2], **{name: [name, None] for name in names})
+    conn.execute("CREATE DOMAIN required AS int NOT NULL")
+    create(conn, f"gone int, id required, other int DEFAULT 7, {' text, '.join(names)} text")
+    conn.execute("ALTER TABLE t DROP gone")
+    assert load(conn, directory) == 2
+    assert conn.rows("TABLE t ORDER BY id") == [(1, 7, *names), (2, 7, *[None] * 1500)]
+    assert peak_megabytes(conn) < 200
+
+    write_plain(arrow, directory / "b", c0=["no id"])
+    with raises_sqlstate("23502", "domain required"):
+        load(conn, directory)
+
+
 def test_plain_files_that_differ_in_columns(conn, arrow, directory):
     write_plain(arrow, directory / "part-0.orc", id=[1])
     write_plain(arrow, directory / "more/part-1.orc", note=["b"], id=[2])
@@ -304,6 +345,9 @@ def test_nothing_is_rounded_or_wrapped(conn, arrow, directory):
         (arrow.array([1.5]), "int", "42804"),
         (arrow.array([2**40]), "int", "22003"),
         (arrow.array(["1.25"]).cast(arrow.decimal128(5, 2)), "numeric(5,1)", "22003"),
+        (arrow.array(["1.25"]).cast(arrow.decimal128(5, 2)), "numeric(50,1)", "22003"),
+        (arrow.array(["1250"]).cast(arrow.decimal128(5, 0)), "numeric(5,-2)", "22003"),
+        (arrow.array(["1"]).cast(arrow.decimal128(38, 37)), "numeric(5,-100)", "22003"),
         (arrow.array([datetime.datetime(2024, 1, 1, 10)]), "date", "42804"),
         (arrow.array([2**31 - 1], arrow.date32()), "date", "22008"),
         (arrow.array([b"\1\2\3\4"]), "int4range", "42804"),

@@ -1,12 +1,11 @@
 """The files themselves: their layout, their damage, their limits, and what else can read them."""
 
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import raises_sqlstate
+from support import peak_megabytes, raises_sqlstate
 
 PATHS = """SELECT concat_ws('/', acid_hive.location('t'), part, directory, file)
            FROM acid_hive.files('t') WHERE kind = ANY (%s)"""
@@ -19,11 +18,6 @@ def paths(conn, *kinds):
 def on_disk(conn):
     location = Path(conn.value("SELECT acid_hive.location('t')"))
     return sorted(str(path.relative_to(location)) for path in location.rglob("*"))
-
-
-def peak_megabytes(conn):
-    status = Path(f"/proc/{conn.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
 def test_layout(conn):

@@ -25,6 +25,12 @@
 #include "table/import/import_convert.h"
 #include "table/import/import_file.h"
 
+/*
+ * Each selection of a field copies the row's descriptor and walks the fields before it.  Past this
+ * many columns it is cheaper to take the row apart once, by a scan.
+ */
+#define MOST_SELECTED_FIELDS 32
+
 typedef enum Calendar
 {
 	CALENDAR_AUTO,
@@ -239,6 +245,8 @@ static char *
 build_insert(Relation rel, const bool *filled)
 {
 	TupleDesc desc = RelationGetDescr(rel);
+	bool is_wide = desc->natts > MOST_SELECTED_FIELDS;
+	const char *row = is_wide ? "scanned" : "(source.fields)";
 	StringInfoData columns;
 	StringInfoData values;
 
@@ -256,17 +264,18 @@ build_insert(Relation rel, const bool *filled)
 
 		/* COALESCE gives the base type, so the domain checks the null of a file that lacks it. */
 		if (get_typtype(attribute->atttypid) == TYPTYPE_DOMAIN)
-			appendStringInfo(&values, "%sCOALESCE((source.fields).%s, NULL)", separator, name);
+			appendStringInfo(&values, "%sCOALESCE(%s.%s, NULL)", separator, row, name);
 		else
-			appendStringInfo(&values, "%s(source.fields).%s", separator, name);
+			appendStringInfo(&values, "%s%s.%s", separator, row, name);
 	}
 
 	/* In FROM, the function would have to write all its rows to a temporary file first. */
 	return psprintf("INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s "
-					"FROM (SELECT acid_hive.import_rows($1, $2, $3) AS fields) AS source",
+					"FROM (SELECT acid_hive.import_rows($1, $2, $3) AS fields) AS source%s",
 					quote_qualified_identifier(get_namespace_name(RelationGetNamespace(rel)),
 											   RelationGetRelationName(rel)),
-					columns.len > 0 ? psprintf("(%s)", columns.data) : "", values.data);
+					columns.len > 0 ? psprintf("(%s)", columns.data) : "", values.data,
+					is_wide ? ", COALESCE(source.fields) AS scanned" : "");
 }
 
 /* The INSERT checks each column.  This only keeps strangers from taking the table's lock. */

@@ -146,12 +146,13 @@ choose_route(const Converter *converter)
 static OrcInt128
 decimal_unit(const OrcType *field, const StoredType *target)
 {
-	DecimalType kept = {0};
+	int lost_digits = (int) field->scale;
 
-	if (!is_integer_type(target->typid) &&
-		(target->typid != NUMERICOID || !decimal_type_of_typmod(target->typmod, &kept)))
+	if (target->typid == NUMERICOID && target->typmod >= VARHDRSZ)
+		lost_digits -= scale_of_typmod(target->typmod);
+	else if (!is_integer_type(target->typid))
 		return 0;
-	return (int) field->scale > kept.scale ? power_of_ten((int) field->scale - kept.scale) : 0;
+	return lost_digits > 0 ? power_of_ten(Min(lost_digits, MAX_DECIMAL_PRECISION)) : 0;
 }
 
 /* False if there is no cast. */

@@ -16,7 +16,8 @@
 #include "table/host.h"
 #include "table/import/import_file.h"
 
-#define BATCH_ROWS 1024
+/* Few, since a batch is in memory whole and its rows may have megabytes each. */
+#define BATCH_ROWS 16
 #define MAX_READ_SIZE (1 << 24)
 
 struct Visibility

@@ -16,6 +16,7 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "common/fault.h"
 #include "layout/partition_name.h"
 #include "table/import/import_listing.h"
 
@@ -76,23 +77,30 @@ report_file_error(const char *action, const char *path)
 
 /* Keeps "path". */
 static Entry *
-examine(char *path, int depth)
+make_entry(char *path, int depth, const struct stat *status)
 {
 	Entry *entry = palloc(sizeof(Entry));
 	const char *separator = last_dir_separator(path);
-	struct stat status;
 
-	if (stat(path, &status) != 0)
-		report_file_error("access", path);
-	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+	if (!S_ISDIR(status->st_mode) && !S_ISREG(status->st_mode))
 		refuse(path, "it is neither a file nor a directory", NULL);
 	*entry = (Entry){.path = path,
 					 .name = separator ? separator + 1 : path,
 					 .depth = depth,
-					 .is_directory = S_ISDIR(status.st_mode),
-					 .size = status.st_size,
-					 .identity = {status.st_dev, status.st_ino}};
+					 .is_directory = S_ISDIR(status->st_mode),
+					 .size = status->st_size,
+					 .identity = {status->st_dev, status->st_ino}};
 	return entry;
+}
+
+static Entry *
+examine(char *path, int depth)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		report_file_error("access", path);
+	return make_entry(path, depth, &status);
 }
 
 static int
@@ -101,13 +109,49 @@ compare_entries(const ListCell *a, const ListCell *b)
 	return strcmp(((const Entry *) lfirst(a))->path, ((const Entry *) lfirst(b))->path);
 }
 
+static bool
+was_cleaned_away(const char *path, const char *name)
+{
+	AcidDirectory parsed;
+	struct stat status;
+
+	return parse_directory_name(name, &parsed) && lstat(path, &status) != 0 && errno == ENOENT;
+}
+
+/* False if a cleaner got in between, so that the listing may lack what replaced a directory. */
+static bool
+read_entries(const Entry *directory, List **entries)
+{
+	DIR *stream = AllocateDir(directory->path);
+	const struct dirent *found;
+
+	*entries = NIL;
+	while ((found = ReadDir(stream, directory->path)) != NULL)
+	{
+		struct stat status;
+		char *path;
+
+		CHECK_FOR_INTERRUPTS();
+		if (is_hidden_name(found->d_name))
+			continue;
+		FAULT_POINT("import_while_listing");
+		path = psprintf("%s/%s", directory->path, found->d_name);
+		if (stat(path, &status) == 0)
+			*entries = lappend(*entries, make_entry(path, directory->depth + 1, &status));
+		else if (errno == ENOENT && was_cleaned_away(path, found->d_name))
+			break;
+		else
+			report_file_error("access", path);
+	}
+	FreeDir(stream);
+	return found == NULL;
+}
+
 /* The entries that are not hidden, sorted. */
 static List *
 list_directory(SourceWalk *walk, const Entry *directory)
 {
-	List *entries = NIL;
-	const struct dirent *found;
-	DIR *stream;
+	List *entries;
 	bool seen;
 
 	if (directory->depth > MAX_DIRECTORY_DEPTH)
@@ -118,15 +162,8 @@ list_directory(SourceWalk *walk, const Entry *directory)
 	if (seen)
 		refuse(directory->path, "a symbolic link leads to this directory a second time", NULL);
 
-	stream = AllocateDir(directory->path);
-	while ((found = ReadDir(stream, directory->path)) != NULL)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (!is_hidden_name(found->d_name))
-			entries = lappend(entries, examine(psprintf("%s/%s", directory->path, found->d_name),
-											   directory->depth + 1));
-	}
-	FreeDir(stream);
+	while (!read_entries(directory, &entries))
+		list_free_deep(entries);
 	list_sort(entries, compare_entries);
 	return entries;
 }
@@ -136,13 +173,14 @@ static FILE *
 open_optional_file(const char *path, uint64 *size)
 {
 	struct stat status;
-	FILE *file;
+	FILE *file = NULL;
 
-	if (stat(path, &status) != 0 && errno == ENOENT)
-		return NULL;
-	*size = examine(pstrdup(path), 0)->size;
-	file = AllocateFile(path, PG_BINARY_R);
-	if (file == NULL)
+	if (stat(path, &status) == 0)
+	{
+		*size = make_entry(pstrdup(path), 0, &status)->size;
+		file = AllocateFile(path, PG_BINARY_R);
+	}
+	if (file == NULL && errno != ENOENT)
 		report_file_error("open file", path);
 	return file;
 }

@@ -28,6 +28,7 @@
 #define SHORT_WEIGHT_MASK 0x003F
 
 #define TYPMOD_SCALE_MASK 0x7FF
+#define TYPMOD_SCALE_SIGN 0x400
 
 typedef unsigned __int128 Magnitude;
 
@@ -38,16 +39,22 @@ typedef struct ShortNumeric
 	uint16 digits[FLEXIBLE_ARRAY_MEMBER];
 } ShortNumeric;
 
+int
+scale_of_typmod(int32 typmod)
+{
+	return (((typmod - VARHDRSZ) & TYPMOD_SCALE_MASK) ^ TYPMOD_SCALE_SIGN) - TYPMOD_SCALE_SIGN;
+}
+
 bool
 decimal_type_of_typmod(int32 typmod, DecimalType *type)
 {
 	if (typmod < VARHDRSZ)
 		return false;
 
-	/* A negative scale comes out as 1,024 or more. */
 	type->precision = (typmod - VARHDRSZ) >> 16;
-	type->scale = (typmod - VARHDRSZ) & TYPMOD_SCALE_MASK;
-	return type->precision <= MAX_DECIMAL_PRECISION && type->scale <= type->precision;
+	type->scale = scale_of_typmod(typmod);
+	return type->precision <= MAX_DECIMAL_PRECISION && type->scale >= 0 &&
+		   type->scale <= type->precision;
 }
 
 static inline OrcInt128

@@ -21,6 +21,9 @@ typedef struct DecimalType
 	int scale;
 } DecimalType;
 
+/* The scale of a numeric that has a modifier.  It may be negative. */
+extern int scale_of_typmod(int32 typmod);
+
 /* False if ORC has no decimal for a numeric with this modifier. */
 extern bool decimal_type_of_typmod(int32 typmod, DecimalType *type);
 
