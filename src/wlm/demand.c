@@ -19,7 +19,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
-#include "table/access_method.h"
+#include "table/locking/statement_locks.h"
 #include "wlm/activation.h"
 #include "wlm/demand.h"
 
@@ -123,12 +123,10 @@ start_may_wait(const PlannedStmt *planned)
 	{
 		const RangeTblEntry *entry = lfirst(cell);
 
-		if (entry->relkind == RELKIND_FOREIGN_TABLE ||
-			entry->relkind == RELKIND_PARTITIONED_TABLE ||
-			(OidIsValid(entry->relid) && is_acid_hive_relid(entry->relid)))
+		if (entry->relkind == RELKIND_FOREIGN_TABLE || entry->relkind == RELKIND_PARTITIONED_TABLE)
 			return true;
 	}
-	return false;
+	return uses_our_tables(planned);
 }
 
 Demand

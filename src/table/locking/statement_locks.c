@@ -30,7 +30,7 @@ is_our_table(const RangeTblEntry *entry)
 		   is_acid_hive_relid(entry->relid);
 }
 
-static bool
+bool
 uses_our_tables(const PlannedStmt *planned)
 {
 	ListCell *cell;
