@@ -7,23 +7,10 @@ import re
 import psycopg
 import pytest
 
+from beeline import cells, first_cells, hive
 from support import ROOT, raises_sqlstate
 
 ACID = "STORED AS ORC TBLPROPERTIES ('transactional' = 'true')"
-
-
-def hive(conn, script):
-    return conn.column("SELECT acid_hive.hiveql(%s)", (script,))
-
-
-def cells(conn, script):
-    """The rows of the printed tables, without their first heading."""
-    rows = [line for line in hive(conn, script) if line.startswith("|")]
-    return [[cell.strip() for cell in row[1:-1].split("|")] for row in rows[1:]]
-
-
-def first_cells(conn, script):
-    return [row[0] for row in cells(conn, script)]
 
 
 def run(conn, script):

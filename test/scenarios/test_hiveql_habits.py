@@ -1,15 +1,8 @@
 """What Hive's users write from habit."""
 
+from beeline import first_cells, hive
 from locking import connect_as_new_role, lock
 from support import raises_sqlstate
-
-
-def hive(conn, script):
-    return conn.column("SELECT acid_hive.hiveql(%s)", (script,))
-
-
-def first_cells(conn, script):
-    return [line.split("|")[1].strip() for line in hive(conn, script) if line.startswith("|")][1:]
 
 
 def test_use_leaves_hiveql_on_the_path(conn):

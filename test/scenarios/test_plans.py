@@ -7,6 +7,7 @@ import re
 import psycopg
 import pytest
 
+from beeline import hive
 from support import ROOT, Background, raises_sqlstate
 
 VIEWS = ["resource_plans", "wm_pools", "wm_triggers", "wm_pools_to_triggers", "wm_mappings"]
@@ -53,10 +54,6 @@ REASONS = {
     "2BP01": "is the default|points to|mapping was copied",
     "22023": "at least 1|unknown (policy|unit)|value|not a .* unit|twice",
 }
-
-
-def hive(conn, script):
-    return conn.column("SELECT acid_hive.hiveql(%s)", [script])
 
 
 def call(conn, function, *arguments):
