@@ -257,7 +257,7 @@ parse_options(List *list, TupleDesc desc, TableOptions *options)
 	List *canonical = NIL;
 	ListCell *cell;
 
-	*options = (TableOptions){.chunking = {ORC_ZLIB, ORC_CHUNK_SIZE},
+	*options = (TableOptions){.chunking = {ORC_ZLIB, ORC_CHUNK_SIZE, ORC_ROW_GROUP_ROWS},
 							  .delta_num_threshold = -1,
 							  .delta_pct_threshold = -1};
 	foreach(cell, list)
@@ -504,7 +504,10 @@ table_options(Relation rel, TableOptions *options)
 
 	note_indexes(rel, options);
 	if (options->has_indexes || replaces_indexed_table(rel))
+	{
 		options->chunking.size = ORC_SMALL_CHUNK_SIZE;
+		options->chunking.row_group_rows = ORC_SMALL_ROW_GROUP_ROWS;
+	}
 	if (invalidations == cache_invalidations)
 	{
 		entry = hash_search(cache, &relid, HASH_ENTER, NULL);

@@ -55,27 +55,20 @@ has_positions(const OrcColumnReader *column)
 static bool
 is_indexed(const OrcCursor *cursor, const OrcColumnReader *column, uint64_t row_group)
 {
-	const Orc__Pb__RowGroup *group;
-
 	for (uint32_t i = 0; i < column->child_count; i++)
 		if (!is_indexed(cursor, column->children[i], row_group))
 			return false;
-	if (!has_positions(column))
-		return true;
-	group = orc_row_group(cursor->reader, column->vector.type, cursor->stripe, row_group);
-	return group != NULL && group->n_positions > 0;
+	return !has_positions(column) ||
+		   orc_group_positions(cursor->reader, column->vector.type, cursor->stripe, row_group)
+				   .count > 0;
 }
 
 static void
 seek_tree(const OrcCursor *cursor, OrcColumnReader *column, uint64_t row_group)
 {
 	if (has_positions(column))
-	{
-		const Orc__Pb__RowGroup *group =
-			orc_row_group(cursor->reader, column->vector.type, cursor->stripe, row_group);
-
-		orc_column_seek(column, (OrcPositions){group->positions, group->n_positions});
-	}
+		orc_column_seek(column, orc_group_positions(cursor->reader, column->vector.type,
+													cursor->stripe, row_group));
 	for (uint32_t i = 0; i < column->child_count; i++)
 		seek_tree(cursor, column->children[i], row_group);
 }

@@ -214,12 +214,12 @@ orc_row_group_statistics(OrcReader *reader, const OrcType *column, uint32_t stri
 {
 	uint64_t rows = orc_stripe_rows(reader, stripe);
 	uint64_t group_rows = reader->info.row_group_rows;
-	const Orc__Pb__RowGroup *group;
+	const Orc__Pb__RowIndex *index;
 
 	if (group_rows == 0 || row_group * group_rows >= rows)
 		return false;
-	group = orc_row_group(reader, column, stripe, row_group);
-	return group != NULL && group->has_statistics &&
-		   interpret(reader, column, group->statistics,
+	index = orc_row_index(reader, column, stripe);
+	return row_group < index->n_groups && index->groups[row_group]->has_statistics &&
+		   interpret(reader, column, index->groups[row_group]->statistics,
 					 ORC_MIN(group_rows, rows - row_group * group_rows), result);
 }

@@ -89,11 +89,10 @@ orc_reader_time_zone(OrcReader *reader, uint32_t stripe)
 	return reader->time_zone;
 }
 
-const Orc__Pb__RowGroup *
-orc_row_group(OrcReader *reader, const OrcType *column, uint32_t stripe, uint64_t row_group)
+const Orc__Pb__RowIndex *
+orc_row_index(OrcReader *reader, const OrcType *column, uint32_t stripe)
 {
 	OrcCachedMessage *cache = &orc_column_info(reader, column)->row_index;
-	const Orc__Pb__RowIndex *index;
 
 	if (cache->message == NULL || cache->stripe != stripe)
 	{
@@ -105,6 +104,5 @@ orc_row_group(OrcReader *reader, const OrcType *column, uint32_t stripe, uint64_
 			orc_read_message(&reader->file, range, &cache->arena, &orc__pb__row_index__descriptor);
 		cache->stripe = stripe;
 	}
-	index = cache->message;
-	return row_group < index->n_groups ? index->groups[row_group] : NULL;
+	return cache->message;
 }

@@ -506,20 +506,20 @@ slice_batches(StripeWriter *writer, const OrcType *type, const OrcVector *const 
 {
 	OrcSlice *slices =
 		orc_arena_allocate(writer->arena, (batch_count + writer->group_count) * sizeof(OrcSlice));
+	uint32_t group_rows = writer->data.chunking.row_group_rows;
 	size_t slice_count = 0;
 	uint32_t row = 0;
 
 	for (size_t i = 0; i < batch_count; i++)
 		for (uint32_t first = 0; first < batches[i]->count;)
 		{
-			uint32_t count =
-				ORC_MIN(batches[i]->count - first, ORC_ROW_GROUP_ROWS - row % ORC_ROW_GROUP_ROWS);
+			uint32_t count = ORC_MIN(batches[i]->count - first, group_rows - row % group_rows);
 
 			slices[slice_count++] = (OrcSlice){
 				.vector = batches[i],
 				.first = first,
 				.count = count,
-				.group = row / ORC_ROW_GROUP_ROWS,
+				.group = row / group_rows,
 			};
 			first += count;
 			row += count;
@@ -535,7 +535,7 @@ orc_encode_stripe(OrcArena *arena, OrcChunking chunking, const OrcType *type, ui
 		.env = arena->env,
 		.arena = arena,
 		.footer = ORC__PB__STRIPE_FOOTER__INIT,
-		.group_count = (rows - 1) / ORC_ROW_GROUP_ROWS + 1,
+		.group_count = (rows - 1) / chunking.row_group_rows + 1,
 		.gatherer = {.env = arena->env},
 		.data = {.arena = arena, .chunking = chunking},
 		.extra = {.arena = arena, .chunking = chunking},

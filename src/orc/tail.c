@@ -221,6 +221,7 @@ orc_reader_open(const OrcEnv *env, const OrcSource *source)
 	env = &reader->pool.env;
 	reader->arena.env = env;
 	reader->statistics_arena.env = env;
+	reader->positions_arena.env = env;
 	reader->stripe_statistics.arena.env = env;
 	reader->file.env = env;
 	reader->file.source = *source;

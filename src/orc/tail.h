@@ -31,6 +31,7 @@ typedef struct OrcColumnInfo
 	const struct OrcColumnInfo *parent;
 	bool has_file_rows; /* it is reached through structs alone */
 	OrcCachedMessage row_index;
+	struct OrcStripePositions **positions; /* NULL, or by stripe; see positions.c */
 } OrcColumnInfo;
 
 struct OrcReader
@@ -47,6 +48,8 @@ struct OrcReader
 	const Orc__Pb__Metadata *metadata; /* NULL until it is needed */
 	OrcCachedMessage stripe_statistics;
 	OrcArena statistics_arena; /* the answer to the last call */
+	OrcArena positions_arena;
+	size_t positions_bytes;
 
 	uint32_t stripe; /* that the next two are about */
 	OrcColumnStreams *streams;
@@ -58,8 +61,11 @@ extern uint64_t orc_stripe_rows(OrcReader *reader, uint32_t stripe);
 
 /* An array with an entry for each column, valid until another stripe is asked for. */
 extern const OrcColumnStreams *orc_stripe_streams(OrcReader *reader, uint32_t stripe);
-/* NULL if the index has no such entry.  Valid until this column's next stripe is asked for. */
-extern const Orc__Pb__RowGroup *orc_row_group(OrcReader *reader, const OrcType *column,
-											  uint32_t stripe, uint64_t row_group);
+/* Valid until this column's next stripe is asked for. */
+extern const Orc__Pb__RowIndex *orc_row_index(OrcReader *reader, const OrcType *column,
+											  uint32_t stripe);
+/* Empty if the index does not say where the group starts.  Valid until the next call. */
+extern OrcPositions orc_group_positions(OrcReader *reader, const OrcType *column, uint32_t stripe,
+										uint64_t row_group);
 
 #endif

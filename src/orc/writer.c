@@ -249,7 +249,7 @@ encode_footer(OrcWriter *writer, OrcOutput *output, uint64_t content_length)
 	footer.header_length = ORC_MAGIC_LENGTH;
 	footer.content_length = content_length;
 	footer.rows = writer->rows;
-	footer.row_group_rows = ORC_ROW_GROUP_ROWS;
+	footer.row_group_rows = writer->chunking.row_group_rows;
 	footer.writer = ORC_WRITER_ACID_HIVE;
 	footer.calendar = ORC_CALENDAR_PROLEPTIC;
 	footer.software = "acid_hive";

@@ -15,14 +15,16 @@
 /* Small enough to stay in the cache; deflate sees only half as far. */
 #define ORC_CHUNK_SIZE 65536
 
-/* Fetching a single row takes half the time, and a scan a tenth more. */
-#define ORC_SMALL_CHUNK_SIZE 8192
+/* With these, fetching a single row takes a quarter of the time, and a scan up to a third more. */
+#define ORC_SMALL_ROW_GROUP_ROWS 2000
+#define ORC_SMALL_CHUNK_SIZE 4096
 
-/* How streams are cut into chunks */
+/* How a file is cut up: its streams into chunks, and its stripes into row groups */
 typedef struct OrcChunking
 {
 	OrcCompression compression;
-	uint32_t size; /* before compression */
+	uint32_t size; /* of a chunk, before compression */
+	uint32_t row_group_rows;
 } OrcChunking;
 
 typedef struct OrcSink

@@ -60,7 +60,8 @@ salvage_rows(Relation rel, const char *partition, const Past *past, Snapshot sna
 
 	table_options(rel, &options);
 	salvage.encoder = row_encoder_create(RelationGetDescr(rel), &options.partitioned_by);
-	salvage.chunking = (OrcChunking){options.chunking.compression, ORC_CHUNK_SIZE};
+	salvage.chunking =
+		(OrcChunking){options.chunking.compression, ORC_CHUNK_SIZE, ORC_ROW_GROUP_ROWS};
 	scan = row_scan_begin(rel, snapshot, &request);
 	while (row_scan_next(scan, ForwardScanDirection, slot))
 	{

@@ -1,5 +1,6 @@
 """What the endpoint accepts, from whom, and at what cost."""
 
+import resource
 import socket
 import ssl
 import struct
@@ -141,8 +142,10 @@ def test_every_method_copes_without_its_arguments(lake):
 def test_idle_connections_cost_no_backends(lake):
     backends = "SELECT count(*) FROM pg_stat_activity WHERE usename = %s"
     before = lake.sql.value(backends, [lake.role])
-    # Short of the usual limit of 1,024 open files, which this process may have.
-    clients = [Client("127.0.0.1", lake.endpoint.port) for _ in range(800)]
+    # This process may have the usual limit of 1,024 open files.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    clients = [Client("127.0.0.1", lake.endpoint.port) for _ in range(1000)]
     for client in clients[::20]:
         assert client.call("get_database", db="default").name == "default"
     assert lake.sql.value(backends, [lake.role]) == before

@@ -161,7 +161,7 @@ memory_file_writer(const OrcEnv *env, MemoryFile *file, const OrcType *type,
 				   OrcCompression compression)
 {
 	return orc_writer_open(env, &(OrcSink){file, memory_file_append}, type,
-						   (OrcChunking){compression, ORC_CHUNK_SIZE});
+						   (OrcChunking){compression, ORC_CHUNK_SIZE, ORC_ROW_GROUP_ROWS});
 }
 
 #endif

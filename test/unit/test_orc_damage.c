@@ -281,8 +281,9 @@ static void
 write_nowhere(const OrcEnv *env, void *argument)
 {
 	const OrcVector *vector = argument;
-	OrcWriter *writer = orc_writer_open(env, &(OrcSink){NULL, discard}, vector->type,
-										(OrcChunking){ORC_ZSTD, ORC_CHUNK_SIZE});
+	OrcWriter *writer =
+		orc_writer_open(env, &(OrcSink){NULL, discard}, vector->type,
+						(OrcChunking){ORC_ZSTD, ORC_CHUNK_SIZE, ORC_ROW_GROUP_ROWS});
 
 	orc_writer_add_stripe(writer, &vector, 1);
 	orc_writer_finish(writer);

@@ -104,11 +104,11 @@ check_column(Sample *sample, OrcReader *reader, const OrcVector *whole)
 
 		assert_true(orc_stripe_statistics(reader, whole->type, stripe, &statistics));
 		expect_statistics(&statistics, whole, first, end);
-		for (uint32_t row = first; row < end; row += ORC_ROW_GROUP_ROWS)
+		for (uint32_t row = first; row < end; row += info->row_group_rows)
 		{
 			assert_true(
 				orc_row_group_statistics(reader, whole->type, stripe, group++, &statistics));
-			expect_statistics(&statistics, whole, row, ORC_MIN(row + ORC_ROW_GROUP_ROWS, end));
+			expect_statistics(&statistics, whole, row, ORC_MIN(row + info->row_group_rows, end));
 		}
 		assert_false(orc_row_group_statistics(reader, whole->type, stripe, group, &statistics));
 	}
@@ -119,7 +119,7 @@ check_column(Sample *sample, OrcReader *reader, const OrcVector *whole)
 		uint32_t skipped = sample_below(sample, rows);
 		uint32_t first;
 
-		skipped -= i % 3 == 0 ? skipped % ORC_ROW_GROUP_ROWS : 0;
+		skipped -= i % 3 == 0 ? skipped % info->row_group_rows : 0;
 		first = info->stripe_starts[stripe] + skipped;
 		expect_rows(
 			orc_cursor_read(cursor, first, sample_below(sample, ORC_MIN(rows - skipped, 300) + 1)),
@@ -162,7 +162,12 @@ round_trip(uint64_t seed)
 	uint32_t columns = orc_type_number(type);
 	uint64_t memory = test_host.pool.used;
 	MemoryFile file = {0};
-	OrcWriter *writer = memory_file_writer(test_env, &file, type, sample_compressions[seed % 5]);
+	OrcCompression compression = sample_compressions[seed % 5];
+	OrcChunking chunking =
+		seed % 3 == 0 ? (OrcChunking){compression, ORC_SMALL_CHUNK_SIZE, ORC_SMALL_ROW_GROUP_ROWS}
+					  : (OrcChunking){compression, ORC_CHUNK_SIZE, ORC_ROW_GROUP_ROWS};
+	OrcWriter *writer =
+		orc_writer_open(test_env, &(OrcSink){&file, memory_file_append}, type, chunking);
 	uint32_t rows = 0;
 	const OrcFileInfo *info;
 	const OrcVector *whole;
@@ -383,6 +388,67 @@ reads_follow_what_is_asked_for(void **state)
 	}
 }
 
+/* Each stripe has the numbers from its own on, in groups of two. */
+static OrcReader *
+open_counting_file(MemoryFile *file, uint32_t stripes, uint32_t stripe_rows)
+{
+	OrcVector *vector = create_vector(ORC_LONG);
+	OrcWriter *writer = orc_writer_open(test_env, &(OrcSink){file, memory_file_append},
+										vector->type, (OrcChunking){ORC_NONE, ORC_CHUNK_SIZE, 2});
+
+	for (uint32_t stripe = 0; stripe < stripes; stripe++)
+	{
+		orc_vector_reset(vector);
+		while (vector->count < stripe_rows)
+			append_integer(vector, (int64_t) (stripe + vector->count) << (stripe % 40));
+		orc_writer_add_stripe(writer, (const OrcVector *[]){vector}, 1);
+	}
+	orc_writer_finish(writer);
+	return memory_file_reader(test_env, file);
+}
+
+static void
+read_a_row_of_each_stripe(OrcCursor *cursor, uint32_t stripes, uint32_t stripe_rows)
+{
+	for (uint32_t stripe = 0; stripe < stripes; stripe++)
+	{
+		uint32_t row = stripe_rows - 1 - stripe % 7;
+
+		assert_int_equal(orc_cursor_read(cursor, stripe * stripe_rows + row, 1)->ints[0],
+						 (int64_t) (stripe + row) << (stripe % 40));
+	}
+}
+
+static void
+a_row_index_is_read_once(void **state)
+{
+	MemoryFile file = {0};
+	OrcCursor *cursor = open_root(open_counting_file(&file, 20, 4000));
+	uint64_t first_time;
+
+	file.bytes_read = 0;
+	read_a_row_of_each_stripe(cursor, 20, 4000);
+	first_time = file.bytes_read;
+	file.bytes_read = 0;
+	read_a_row_of_each_stripe(cursor, 20, 4000);
+	assert_in_range(file.bytes_read, 1, first_time / 10);
+	free(file.bytes);
+}
+
+/* There are more stripes than a reader keeps, and 30 MB of positions. */
+static void
+kept_positions_are_bounded(void **state)
+{
+	MemoryFile file = {0};
+	OrcCursor *cursor = open_root(open_counting_file(&file, 1000, 2000));
+
+	test_host.peak_memory = 0;
+	for (int pass = 0; pass < 2; pass++)
+		read_a_row_of_each_stripe(cursor, 1000, 2000);
+	assert_in_range(test_host.peak_memory, 1, 20 << 20);
+	free(file.bytes);
+}
+
 static void
 null_structs_cost_nothing(void **state)
 {
@@ -478,6 +544,8 @@ main(void)
 		ORC_TEST(only_what_shrinks_is_compressed),
 		ORC_TEST(small_files_are_cheap),
 		ORC_TEST(reads_follow_what_is_asked_for),
+		ORC_TEST(a_row_index_is_read_once),
+		ORC_TEST(kept_positions_are_bounded),
 		ORC_TEST(null_structs_cost_nothing),
 		ORC_TEST(vectors_are_saved_loaded_and_truncated),
 		ORC_TEST(types_are_spelled_as_in_hive),
