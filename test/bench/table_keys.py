@@ -103,7 +103,11 @@ def pgbench(fixture: Fixture, report: Report) -> None:
 
 def stream(fixture: Fixture, report: Report) -> None:
     """One upsert and one scan of each table a second."""
-    tables = keyed(fixture, "our_keyed", "USING acid_hive"), fixture.ours
+    tables = [keyed(fixture, name, "USING acid_hive") for name in ("our_keyed", "resting_keyed")]
+    report.heading("What an index costs a scan", "With one", "Without")
+    rivals = (fixture.rival(Q6, table) for table in (tables[1], fixture.ours))
+    report.add("Q6", race(*rivals, 2 * fixture.rounds))
+
     times: list[list[float]] = []
     end = time.monotonic() + fixture.stream_seconds
     while (started := time.monotonic()) < end:
@@ -111,7 +115,7 @@ def stream(fixture: Fixture, report: Report) -> None:
         times.append([fixture.timed(Q6.format(table))[0] for table in tables])
         time.sleep(max(0, started + 1 - time.monotonic()))
 
-    report.heading("Q6 during upserts", "The changing table", "A compacted table")
+    report.heading("Q6 during upserts", "The changing table", "A twin at rest")
     third = len(times) // 3
     for title, part in (("First third", times[:third]), ("Last third", times[-third:])):
         report.add(title, outcome_of(*map(list, zip(*part, strict=True))), at_most=1.3)
