@@ -15,6 +15,7 @@ def compaction(n: Narrator) -> None:
     last_request = _compact(n, "major", ["base_0000004"])
 
     n.say("Nobody has to ask.  Insert a dozen rows, each in a transaction of its own, and wait.")
+    n.dba.execute("ALTER TABLE presidents RESET (no_auto_compaction)")
     for number in range(1, 13):
         insert = f"INTO {{}} VALUES (-{number}, 'Candidate {number}')"
         n.dba.execute("INSERT " + insert.format("presidents"))

@@ -17,9 +17,10 @@ def tables(n: Narrator, copies: int = 1) -> None:
     total, virginians = PRESIDENCIES * copies, FROM_VIRGINIA * copies
 
     n.say("Load it into a table of 4 buckets.  The rows become ORC files in a delta directory.")
+    n.say("Automatic compaction is off for now, so that each write stays in view.")
     n.dba.execute("""
         CREATE TABLE presidents (LIKE source) USING acid_hive
-        WITH (clustered_by = 'pres_bs', buckets = 4)""")
+        WITH (clustered_by = 'pres_bs', buckets = 4, no_auto_compaction = true)""")
     loaded = n.dba.execute("INSERT INTO presidents SELECT * FROM source")
     n.check(f"{total:,} rows are loaded", loaded, total)
     n.dba.query("SELECT acid_hive.location('presidents')")

@@ -68,7 +68,7 @@ clear_tablespace(Oid tablespace)
 		(void) warehouse_remove(root);
 }
 
-void
+pg_attribute_hot void
 tablespace_on_object_access(const ObjectEvent *event)
 {
 	if (event->access == OAT_DROP && event->class_id == TableSpaceRelationId)
