@@ -196,6 +196,18 @@ def test_statistics_hide_no_row_from_a_filter(hive, conn):
         assert min(counts) < 20 or each[0] == "boolean", f"no file of {each[0]} was skipped"
 
 
+def test_the_small_row_groups_of_a_table_with_an_index(hive, conn):
+    columns = Columns(TYPES)
+    conn.execute(PAIR)
+    create(conn, columns=columns.sql)
+    conn.execute("CREATE INDEX ON t (id)")
+    columns.load(conn, "t", 1, 9000)
+    assert_hive_agrees(hive, conn, columns.hive)
+
+    group = conn.column("SELECT t::text FROM t WHERE id BETWEEN 6001 AND 8000")
+    assert_hive_agrees(hive, conn, columns.hive, expected=group, column="id", equals="6500")
+
+
 def test_bucket_hash_is_hives(hive, conn):
     allowed = [
         "boolean",

@@ -106,6 +106,14 @@ def test_types(trino, hive, conn):
     assert [each for each, is_same in zip(values, found, strict=True) if not is_same] == []
 
 
+def test_the_small_row_groups_of_a_table_with_a_key(conn, assert_same):
+    create(conn, columns="id int PRIMARY KEY, v text")
+    conn.execute("INSERT INTO t SELECT g, md5(g::text) FROM generate_series(1, 9000) g")
+    conn.execute("UPDATE t SET v = NULL WHERE id % 7 = 0")
+    assert_same()
+    assert_same("SELECT id, v FROM {}.t WHERE id IN (2001, 6503, 6504, 9000)")
+
+
 def test_partition_values(trino, hive, conn):
     for i, (type_, value, literal) in enumerate(VALUES):
         create(conn, f"t{i}", f"p {type_}, id int", partitioned_by="p")
