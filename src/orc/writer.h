@@ -15,7 +15,7 @@
 /* Small enough to stay in the cache; deflate sees only half as far. */
 #define ORC_CHUNK_SIZE 65536
 
-/* With these, fetching a single row takes a quarter of the time, and a scan up to a third more. */
+/* With these, fetching a single row takes a quarter of the time, and a scan about a third more. */
 #define ORC_SMALL_ROW_GROUP_ROWS 2000
 #define ORC_SMALL_CHUNK_SIZE 4096
 
